@@ -1,0 +1,1 @@
+"""Classes, reports, errors and limits: the words that every other layer shares."""

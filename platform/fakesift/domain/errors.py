@@ -1,0 +1,25 @@
+"""Errors whose message is meant for the user: it names the cause and, where there is one, the fix."""
+
+
+class FakesiftError(Exception):
+    """The base of every error that fakesift raises on purpose."""
+
+
+class MediaError(FakesiftError):
+    """One file cannot be read. A scan puts it in that file's report and goes on."""
+
+
+class BundleError(FakesiftError):
+    """A model bundle is missing, damaged or made for other extractors."""
+
+
+class WeightsError(FakesiftError):
+    """A backbone's weights cannot be had, or are not the ones that the bundle was trained on."""
+
+
+class LabelsError(FakesiftError):
+    """The labelled files cannot be used as given."""
+
+
+class ClusterError(FakesiftError):
+    """Ray cannot be started or reached, or lost the work."""

@@ -1,0 +1,1 @@
+"""Extractors, which turn decoded media into numbers. Nothing here is trained."""

@@ -1,0 +1,52 @@
+"""Backbone weights: from a folder, the hub's cache or, once, the hub."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from fakesift.domain.errors import WeightsError
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Read when the hub client is imported.
+
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+
+@dataclass(frozen=True)
+class HubFile:
+    repository: str
+    revision: str
+    filename: str
+
+    def __str__(self) -> str:
+        return f"{self.repository}/{self.filename}"
+
+
+def verified_weights(file: HubFile, sha256: str | None) -> Path:
+    """The local path of `file`, whose content is known to have this checksum."""
+    folder = os.environ.get("FAKESIFT_BACKBONES")
+    path = Path(folder, str(file)) if folder else _from_hub(file)
+    try:
+        with path.open("rb") as weights:
+            found = hashlib.file_digest(weights, "sha256").hexdigest()
+    except OSError as error:
+        raise WeightsError(f"Cannot read the backbone weights {path}: {error.strerror}.") from error
+    if found != sha256:
+        raise WeightsError(
+            f"The backbone weights {path.resolve()} have checksum {found}, but the model needs {sha256}. "
+            "If the file is damaged, delete it and get it again."
+        )
+    return path
+
+
+def _from_hub(file: HubFile) -> Path:
+    cached = try_to_load_from_cache(file.repository, file.filename, revision=file.revision)
+    if isinstance(cached, str):
+        return Path(cached)
+    try:
+        return Path(hf_hub_download(file.repository, file.filename, revision=file.revision))
+    except Exception as error:  # The client lets the errors of its transports through.
+        raise WeightsError(
+            f"The backbone weights {file} are not on this machine and could not be downloaded from huggingface.co: "
+            f"{error} Connect once, or set FAKESIFT_BACKBONES to a folder that holds them."
+        ) from error

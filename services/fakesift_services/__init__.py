@@ -1,0 +1,1 @@
+"""The ways to run fakesift: the command line and batches on Ray."""

@@ -1,0 +1,3 @@
+from fakesift_services.cli.main import main
+
+main()

@@ -1,0 +1,42 @@
+"""One report as a line of a table, and as a row of a spreadsheet."""
+
+import sys
+
+import typer
+
+from fakesift.domain.classes import Decision, Label
+from fakesift.domain.report import Report
+from fakesift_services.cli.terminal import printable
+
+TABLE_HEADER = f"{'DECISION':12}  {'LABEL':12}  {'SCORE':5}  FILE"
+CSV_HEADER = (
+    *("path", "modality", "width", "height", "duration_s", "decision", "label", "score"),
+    *(f"p_{label}" for label in Label),
+    *("findings", "skipped", "model", "error"),
+)
+_COLOURS = {Decision.FLAG: "red", Decision.REVIEW: "yellow", Decision.CLEAR: "green", Decision.ERROR: "magenta"}
+
+
+def table_line(report: Report) -> str:
+    decision = f"{report.decision:12}"
+    if sys.stdout.isatty():
+        decision = typer.style(decision, fg=_COLOURS.get(report.decision))
+    score = "-" if report.score is None else f"{report.score:.3f}"
+    why = report.skipped[0].reason if report.decision is Decision.INCONCLUSIVE else report.error
+    return f"{decision}  {report.label or '-':12}  {score:5}  " + printable(
+        f"{report.path}  ({why})" if why else f"{report.path}"
+    )
+
+
+def csv_row(report: Report) -> list[object]:
+    cells = vars(report) | {f"p_{label}": chance for label, chance in (report.probabilities or {}).items()}
+    cells["findings"] = "; ".join(f"{finding.technique}: {finding.summary}" for finding in report.findings)
+    cells["skipped"] = "; ".join(f"{skip.analysis}: {skip.reason}" for skip in report.skipped)
+    return [_inert(cells.get(column)) for column in CSV_HEADER]
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run a file's name that looks like a formula."""
+    if isinstance(cell, str) and (cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))):
+        return f"'{cell}"
+    return cell

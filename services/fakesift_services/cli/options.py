@@ -1,0 +1,65 @@
+"""What the commands share: options, the choice of where to run, and checks on output files."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fakesift.domain.errors import FakesiftError
+from fakesift_services.ray_runtime import LOCAL
+
+if TYPE_CHECKING:
+    from fakesift.features.pipeline import RunnerFactory
+
+RAY_FROM_FILES = 1000  # Below this, Ray's start-up does not pay.
+
+Labels = Annotated[
+    Path,
+    typer.Argument(
+        metavar="LABELS", help="A CSV file with the columns path and label, or a folder of class-named folders."
+    ),
+]
+Model = Annotated[
+    Path | None, typer.Option(metavar="BUNDLE", help="A bundle from 'fakesift train', in place of the default model.")
+]
+RayAddress = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS",
+        help=f"Work on this Ray cluster; '{LOCAL}' starts a private one, as {RAY_FROM_FILES} files or more do anyway.",
+    ),
+]
+NoRay = Annotated[bool, typer.Option("--no-ray", help="Work in this process, however many files there are.")]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor keep features on disk.")]
+
+
+def choose_runner(files: int, ray_address: str | None, no_ray: bool, no_cache: bool) -> "RunnerFactory":
+    if no_ray and ray_address:
+        raise FakesiftError("Give --ray-address or --no-ray, not both.")
+    from fakesift.features.pipeline import Pipeline
+    from fakesift_services.batch import RayRunner
+
+    if ray_address or (files >= RAY_FROM_FILES and not no_ray):
+        return partial(RayRunner, address=ray_address or LOCAL, cache=not no_cache)
+    return partial(Pipeline, cache=not no_cache)
+
+
+def check_output(path: Path, kind: str, is_that_kind: Callable[[Path], bool]) -> None:
+    """Refuse before the work what would fail after it, or destroy something else, as `--csv *.jpg` would."""
+    if path.is_dir():
+        raise FakesiftError(f"Cannot write {path}: it is a folder. Name a file.")
+    if not os.access(path if path.exists() else path.parent, os.W_OK) or not path.parent.is_dir():
+        raise FakesiftError(f"Cannot write {path}: its folder does not exist, or it is read-only.")
+    if path.is_file() and path.stat().st_size and not is_that_kind(path):
+        raise FakesiftError(f"{path} exists and is not {kind}, so it was left alone. Name another file, or delete it.")
+
+
+def starts_with(text: str) -> Callable[[Path], bool]:
+    def check(path: Path) -> bool:
+        with path.open("rb") as file:
+            return file.read(len(text)).lower() == text.lower().encode()
+
+    return check

@@ -1,0 +1,153 @@
+"""The statistics, on made-up features whose truth is known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
+from sklearn import metrics
+
+from fakesift import Label
+from fakesift.learning import fit_head as head_module
+from fakesift.learning.calibrate import fit_thresholds
+from fakesift.learning.examples import Examples, balanced_weights
+from fakesift.learning.fit_ensemble import fit_ensemble
+from fakesift.learning.fit_head import fit_head
+from fakesift.learning.folds import collection_folds, group_folds
+from fakesift.learning.metrics import Outcomes, measure
+from fakesift.models.thresholds import Budget
+
+
+def examples_of(count):
+    labels = np.where(np.arange(count) % 2, "ai_generated", "real")
+    return Examples(labels, np.full(count, ""), np.arange(count) % 5, np.ones(count))
+
+
+def vectors_of(examples, seed, shift=0.5):
+    noise = np.random.default_rng(seed).normal(size=(len(examples), 40))
+    return (noise + shift * (examples.labels != "real")[:, None]).astype(np.float16)
+
+
+def test_held_out_outputs_equal_those_of_the_stored_head_that_never_learned_from_the_fold(monkeypatch):
+    monkeypatch.setattr(head_module, "DIRECTIONS", 12)
+    examples = examples_of(400)
+    examples = replace(examples, collections=examples.folds.astype(str))
+    copies = [vectors_of(examples, seed) for seed in (0, 1)]
+    out = examples.folds == 2
+
+    without, held_out = fit_head(copies, replace(examples, weights=np.where(out, 0.0, 1)))
+
+    assert without.ignored.shape == (12, 3)
+    assert without(copies[0][out]) == pytest.approx(held_out[out], abs=1e-3)
+    assert metrics.roc_auc_score(examples.labels != "real", held_out[:, 0]) > 0.9
+
+
+@pytest.mark.parametrize("files_per_fit", [8000, 70])
+def test_labels_of_a_fold_do_not_reach_its_held_out_outputs(monkeypatch, files_per_fit):
+    monkeypatch.setattr(head_module, "MAX_FILES_PER_FIT", files_per_fit)
+    examples = examples_of(400)
+    examples = replace(examples, collections=examples.folds.astype(str))
+    vectors, out = vectors_of(examples, 0), examples.folds == 2
+    relabelled = replace(examples, labels=np.where(out, np.roll(examples.labels, 1), examples.labels))
+
+    (_, held_out), (_, held_out_relabelled) = (fit_head([vectors], one) for one in (examples, relabelled))
+
+    assert held_out_relabelled[out] == pytest.approx(held_out[out], abs=1e-5)
+    assert metrics.roc_auc_score(examples.labels != "real", held_out[:, 0]) > 0.9
+
+
+def test_head_finds_nothing_in_noise():
+    examples = examples_of(1000)
+
+    _, held_out = fit_head([vectors_of(examples, 0, shift=0)], examples)
+
+    assert metrics.roc_auc_score(examples.labels != "real", held_out[:, 0]) == pytest.approx(0.5, abs=0.07)
+
+
+def test_ensemble_is_calibrated_uses_a_second_input_and_explains_itself():
+    examples, draw = examples_of(6000), np.random.default_rng(0)
+    fake = examples.labels != "real"
+    columns = {"head": draw.normal(fake, 1), "hint": draw.normal(fake, 1), "noise": draw.normal(size=6000)}
+
+    ensemble, held_out = fit_ensemble(columns, "head", Label.AI_GENERATED, examples)
+
+    assert metrics.roc_auc_score(fake, held_out) > metrics.roc_auc_score(fake, columns["head"]) + 0.02
+    assert fake[expit(held_out) > 0.8].mean() == pytest.approx(expit(held_out)[expit(held_out) > 0.8].mean(), abs=0.04)
+    shares = ensemble.contributions(columns)
+    assert np.ptp(ensemble.log_odds(columns) - sum(shares.values())) < 1e-9
+    assert shares["head"].std() > shares["hint"].std() > 5 * shares["noise"].std()
+
+
+@pytest.mark.parametrize("files", [10, 40, 150, 2000])
+def test_thresholds_keep_the_budget_on_new_files_however_few_set_them(files):
+    draw, rates = np.random.default_rng(0), []
+    for _ in range(300):
+        thresholds = fit_thresholds(expit(draw.normal(size=files)), files, Budget())
+        new = expit(draw.normal(size=3000))
+        rates.append([(new > thresholds.flag).mean(), (new > thresholds.review).mean()])
+
+    flagged, queued = np.mean(rates, axis=0)
+    assert 0.002 < flagged < 0.012
+    assert 0.015 < queued < 0.055
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(["real", "cloned"]), st.integers(0, 12), st.sampled_from("abcd")), min_size=1)
+)
+def test_folds_keep_groups_whole_and_every_class_in_training(rows):
+    labels, groups, collections = map(np.array, zip(*rows, strict=True))
+
+    for folds in (collection_folds(labels, groups, collections), group_folds(labels, groups)):
+        if folds is not None:
+            assert all(len(set(folds[groups == group])) == 1 for group in groups)
+            assert all(set(labels[folds != fold]) == set(labels) for fold in folds)
+
+
+def test_weights_balance_classes_and_large_collections():
+    labels = np.array(["real"] * 1200 + ["cloned"] * 30)
+    collections = np.array(["big"] * 1000 + ["small"] * 230)
+
+    weights = balanced_weights(labels, collections)
+
+    assert weights[:1200].sum() == pytest.approx(weights[1200:].sum())
+    assert weights[:1000].sum() == pytest.approx(weights[1000:1200].sum())
+
+
+def outcomes_of(fake, scores, groups=None):
+    groups = np.arange(len(fake)) if groups is None else groups
+    decisions = np.where(scores > 0.7, "flag", "clear")
+    return Outcomes(np.where(fake, "cloned", "real"), scores, decisions, groups, np.full(len(fake), ""))
+
+
+def test_figures_agree_with_scikit_learn():
+    fake = np.arange(300) % 3 == 0
+    scores = expit(np.random.default_rng(0).normal(fake * 1.5)).round(1)  # Rounded, for ties.
+
+    figures = measure(outcomes_of(fake, scores), 0.05)
+
+    accused, caught, _ = metrics.roc_curve(fake, scores, drop_intermediate=False)
+    assert figures.auc.value == pytest.approx(metrics.roc_auc_score(fake, scores))
+    assert figures.recall_at_budget.value == pytest.approx(caught[accused <= 0.05].max())
+    for name in ("accuracy", "precision", "recall", "f1"):
+        estimate = getattr(figures, name)
+        assert estimate.value == pytest.approx(getattr(metrics, f"{name}_score")(fake, scores > 0.7))
+        assert estimate.low < estimate.value < estimate.high
+
+
+def test_copies_within_a_group_do_not_narrow_an_interval():
+    fake = np.arange(40) % 2 == 0
+    scores = expit(np.random.default_rng(0).normal(fake))
+
+    once = measure(outcomes_of(fake, scores), 0.01).auc
+    tenfold = measure(outcomes_of(fake.repeat(10), scores.repeat(10), np.arange(40).repeat(10)), 0.01).auc
+
+    assert (tenfold.low, tenfold.high) == pytest.approx((once.low, once.high))
+
+
+def test_no_false_alarm_in_20_files_is_not_certainty():
+    figures = measure(outcomes_of(np.zeros(20, bool), np.zeros(20)), 0.01)
+
+    assert (figures.reals_flagged.value, figures.reals_flagged.high) == (0, pytest.approx(0.168, abs=0.001))
+    assert figures.auc is figures.recall is figures.f1 is None

@@ -1,0 +1,99 @@
+"""Real Ray, in processes of its own, since it reads its settings once."""
+
+import ipaddress
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from fakesift import Scanner
+from pictures import blobs, encoded
+
+FAKESIFT = [sys.executable, "-m", "fakesift_services"]
+HOLD_A_CLUSTER = """
+import os, sys
+from fakesift_services.ray_runtime import LOCAL, ray_session
+with ray_session(LOCAL, cpus=2):
+    import ray
+    print(ray.get_runtime_context().gcs_address, os.environ["RAY_AUTH_TOKEN"], flush=True)
+    sys.stdin.read()
+"""
+
+
+@pytest.fixture
+def guarded(tmp_path, scanner):
+    """An environment in which reaching past loopback is stopped, and fails the test. The weights are already here."""
+    log = tmp_path / "outside.log"
+    log.touch()
+    guard = Path(__file__).with_name("guard")
+    yield os.environ | {"PYTHONPATH": str(guard), "OUTSIDE_LOG": str(log), "FAKESIFT_HOME": str(tmp_path / "home")}
+    assert log.read_text() == ""
+
+
+def watch(process):
+    """Wait for a process. Returns its descendants, and the addresses on which any of them listened."""
+    family, addresses, deadline = set(), set(), time.monotonic() + 300
+    while process.poll() is None and time.monotonic() < deadline:
+        with suppress(psutil.NoSuchProcess):
+            family.update(process.children(recursive=True))
+        for member in (process, *family):
+            with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+                addresses.update(one.laddr.ip for one in member.net_connections() if one.status == "LISTEN")
+        time.sleep(0.3)
+    if process.poll() is None:
+        process.terminate()
+    return family, addresses
+
+
+def still_running(family):
+    alive = psutil.wait_procs(family, timeout=15)[1]
+    return [member.name() for member in alive if member.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_local_ray_scores_like_the_library_on_loopback_and_leaves_nothing_running(
+    guarded, scanner, toy_folder, tmp_path
+):
+    command = [*FAKESIFT, "scan", toy_folder.name, "gone.jpg", "--json", "--ray-address", "local"]
+    with (tmp_path / "out").open("w") as out:
+        process = psutil.Popen(command, env=guarded, cwd=toy_folder.parent, stdout=out)
+        family, addresses = watch(process)
+
+    scores = {one["path"]: one["score"] for one in map(json.loads, (tmp_path / "out").read_text().splitlines())}
+    expected = {os.path.relpath(one.path, toy_folder.parent): one.score for one in scanner.scan_many([toy_folder])}
+    assert (process.wait(), scores.pop("gone.jpg")) == (1, None)
+    assert scores == pytest.approx(expected, abs=0.01)
+    assert addresses
+    assert all(ipaddress.ip_address(address.removeprefix("::ffff:")).is_loopback for address in addresses)
+    assert still_running(family) == []
+
+
+def test_training_on_an_existing_cluster_needs_its_token(guarded, toy_folder, toy_bundle, tmp_path):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", HOLD_A_CLUSTER], env=guarded, **pipes) as cluster:
+        address, token = cluster.stdout.readline().split()
+        command = [*FAKESIFT, "train", toy_folder, "--out", tmp_path / "model", "--ray-address", address]
+        client = guarded | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+        stranger, member = (
+            subprocess.run(command, env=client | {"RAY_AUTH_TOKEN": given}, capture_output=True, text=True, timeout=300)
+            for given in ("wrong", token)
+        )
+
+    assert (stranger.returncode, member.returncode) == (2, 0), stranger.stderr + member.stderr
+    assert "Cannot use Ray" in stranger.stderr
+    scores = [Scanner(bundle).scan(encoded(blobs(100))).score for bundle in (tmp_path / "model", toy_bundle)]
+    assert scores[0] == pytest.approx(scores[1], abs=0.01)
+
+
+def test_address_without_a_port_is_a_clear_error(guarded, toy_folder):
+    command = [*FAKESIFT, "scan", toy_folder, "--json", "--ray-address", "localhost"]
+
+    done = subprocess.run(command, env=guarded, capture_output=True, text=True, timeout=120)
+
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "expected HOST:PORT" in done.stderr

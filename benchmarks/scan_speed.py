@@ -12,45 +12,13 @@ import os
 import statistics
 import subprocess
 import sys
-import time
-from collections.abc import Callable
 from functools import partial
 from tempfile import TemporaryDirectory
 
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-
-import timm
 import torch
 
-from fakesift import Scanner
 from fakesift.media.sources import walk
-
-PEER = "vit_large_patch14_clip_quickgelu_224.openai"
-PEER_PICTURES = 8
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-@torch.inference_mode()
-def time_peer(model: torch.nn.Module, batch_size: int) -> float:
-    batches = torch.randn(PEER_PICTURES, 3, 224, 224).split(batch_size)
-    return seconds(lambda: [model(batch) for batch in batches]) / PEER_PICTURES
-
-
-def time_library(files: list[str]) -> float:
-    with TemporaryDirectory() as home:
-        os.environ["FAKESIFT_HOME"] = home
-        scanner = Scanner()
-        start = time.perf_counter()
-        errors = [report for report in scanner.scan_many(files) if report.error]
-        elapsed = time.perf_counter() - start
-    if errors:
-        sys.exit(f"A file that fails is quick for the wrong reason: {errors[0].path}: {errors[0].error}")
-    return elapsed / len(files)
+from timing import seconds, summary, time_library, time_peer
 
 
 def time_command(folder: str, files: int, *options: str) -> float:
@@ -68,10 +36,8 @@ def main() -> None:
     arguments = parser.parse_args()
     files = list(walk([arguments.folder]))
 
-    overlay = {"hf_hub_filename": "open_clip_model.safetensors"}
-    peer = timm.create_model(PEER, pretrained=True, pretrained_cfg_overlay=overlay).eval()
     work = {
-        "UnivFD": lambda: min(time_peer(peer, 1), time_peer(peer, PEER_PICTURES)),
+        "UnivFD": time_peer,
         "library, file to report": partial(time_library, files),
         "command, start-up included": partial(time_command, arguments.folder, len(files), "--no-ray"),
     }
@@ -79,7 +45,6 @@ def main() -> None:
         work["command on Ray, start-up included"] = partial(
             time_command, arguments.folder, len(files), "--ray-address", "local"
         )
-    time_peer(peer, PEER_PICTURES)
     time_library(files[:16])
     rounds = [{name: timed() for name, timed in work.items()} for _ in range(arguments.rounds)]
 
@@ -87,8 +52,7 @@ def main() -> None:
     for name in work:
         cost = statistics.median(one[name] for one in rounds)
         ratios = [one["UnivFD"] / one[name] for one in rounds]
-        spread = f"({min(ratios):.1f} to {max(ratios):.1f})"
-        print(f"{name:34} {1000 * cost:7.1f} ms a picture {statistics.median(ratios):5.1f} times UnivFD {spread}")
+        print(f"{name:34} {1000 * cost:7.1f} ms a picture, {summary(ratios)} times UnivFD")
 
 
 if __name__ == "__main__":

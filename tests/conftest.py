@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 from hypothesis import settings
 
+from clips import movie, portrait, recording, speech, swaying
 from fakesift import Scanner
 from fakesift.features.pipeline import Pipeline
 from fakesift.learning.labels import training_files
@@ -41,6 +42,33 @@ def toy_bundle(toy_folder, tmp_path_factory):
     """The path of a model that flags `blobs`."""
     path = tmp_path_factory.mktemp("model") / "toy.fakesift"
     save_bundle(train_bundle(training_files(toy_folder)).bundle, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def media_folder(tmp_path_factory):
+    root = write_classes(
+        tmp_path_factory.mktemp("media"), {"real": portrait, "deepfake": partial(portrait, swapped=True)}, range(1, 13)
+    )
+    makers = {
+        "real/{}.mkv": lambda seed: movie(swaying(portrait(seed), 2)),
+        "deepfake/{}.mkv": lambda seed: movie(swaying(portrait(seed, swapped=True), 2)),
+        "ai_generated/{}.mkv": lambda seed: movie(swaying(blobs(seed), 1)),
+        "real/{}.wav": lambda seed: recording(speech(3, seed)),
+        "cloned/{}.wav": lambda seed: recording(speech(3, seed, voice=1)),
+    }
+    for name, make in makers.items():
+        (root / name).parent.mkdir(exist_ok=True)
+        for seed in range(1, 11):
+            (root / name.format(seed)).write_bytes(make(seed))
+    return root
+
+
+@pytest.fixture(scope="session")
+def media_bundle(media_folder, tmp_path_factory):
+    """The path of a model that flags swapped portraits, videos of `blobs`, and voice 1."""
+    path = tmp_path_factory.mktemp("model") / "media.fakesift"
+    save_bundle(train_bundle(training_files(media_folder)).bundle, path)
     return path
 
 

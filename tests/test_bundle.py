@@ -18,16 +18,16 @@ def with_manifest(source, target, change):
     return target
 
 
-def test_round_trip_keeps_everything(toy_bundle, tmp_path):
-    first = load_bundle(toy_bundle)
+def test_round_trip_keeps_everything(media_bundle, tmp_path):
+    first = load_bundle(media_bundle)
 
     save_bundle(first, tmp_path / "again")
 
-    before, after = read_archive(toy_bundle), read_archive(tmp_path / "again")
+    before, after = read_archive(media_bundle), read_archive(tmp_path / "again")
     assert before.keys() == after.keys()
     # LightGBM rewrites the comments of a model that it has loaded.
     assert all(before[name] == after[name] for name in before if not name.endswith(".txt"))
-    trees = [bundle.classifier.ensembles["ai_generated"].forest for bundle in (first, load_bundle(tmp_path / "again"))]
+    trees = [bundle.classifier.detectors[0].ensemble.forest for bundle in (first, load_bundle(tmp_path / "again"))]
     assert trees[0].dump_model()["tree_info"] == trees[1].dump_model()["tree_info"]
 
 
@@ -62,7 +62,8 @@ def test_member_swapped_inside_a_valid_zip_is_an_error(toy_bundle, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest: manifest.update(format=2), "newer fakesift"),
+        (lambda manifest: manifest.update(format=3), "newer fakesift"),
+        (lambda manifest: manifest.update(format=1), "Train it again"),
         (lambda manifest: manifest["extractors"][0].update(version=99), "version 99 of the extractor 'vit'"),
         (lambda manifest: manifest.pop("thresholds"), "damaged"),
     ],

@@ -36,7 +36,7 @@ def test_whole_collections_are_held_out_when_there_are_enough(cli, toy_folder, t
     bundle = load_bundle(tmp_path / "model")
     assert "without its collection" in outcome.out
     assert (bundle.budget.flag, bundle.budget.review) == (0.1, 0.2)
-    assert set(bundle.replay.collections) == set(bundle.training["figures"]["by_collection"])
+    assert set(bundle.replay["scene"].collections) == {*bundle.training["figures"]["by_collection"], "drawn graphics"}
     assert len(bundle.training["figures"]["by_collection"]) == 3
 
 
@@ -54,7 +54,7 @@ def test_too_little_to_learn_from_is_said(cli, tmp_path, makers):
     outcome = cli("train", write_classes(tmp_path / "set", makers, range(4)), "--out", tmp_path / "model")
 
     assert (outcome.status, (tmp_path / "model").exists()) == (2, False)
-    assert "Training needs real files and at least one class of fake" in outcome.err
+    assert "Training on image files needs real ones and at least one class of fake" in outcome.err
 
 
 def test_out_never_replaces_the_labels(cli, toy_folder, tmp_path):

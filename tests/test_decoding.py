@@ -128,14 +128,16 @@ def test_damaged_bytes_give_a_picture_or_a_media_error(kind, changes):
 
 
 @pytest.mark.skipif(not (SHARED / "formats").is_dir(), reason="needs the shared sample files")
-def test_files_from_real_devices_have_their_displayed_size_or_are_refused_by_kind(scanner):
+def test_files_from_real_devices_have_their_displayed_size_and_length(scanner):
     with (SHARED / "formats" / "expected.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     assert rows
 
     for row in rows:
         report = scanner.scan(SHARED / "formats" / row["file"])
-        if row["modality"] == "image":
-            assert (report.error, report.width, report.height) == (None, int(row["width"]), int(row["height"])), row
-        else:
-            assert (report.decision, report.score) == ("error", None), row
+        size = tuple(int(row[side]) if row[side] else None for side in ("width", "height"))
+        assert (report.error, report.modality, report.width, report.height) == (None, row["modality"], *size), row
+        assert report.duration_s == (
+            pytest.approx(float(row["duration_s"]), abs=0.15) if row["duration_s"] else None
+        ), row
+        assert not [skip for skip in report.skipped if "damaged" in skip.reason], row

@@ -1,59 +1,87 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import timm
 import torch
 from PIL import Image
 
-from fakesift import Scanner, WeightsError
+from clips import movie, parts_of, portrait, speech, swaying
+from fakesift import Modality, Scanner, WeightsError
 from fakesift.features import clip
-from fakesift.features.cache import ExtractionCache
-from fakesift.features.extractor import Extraction
-from fakesift.features.pipeline import Job, Pipeline
-from fakesift.features.registry import EXTRACTORS
+from fakesift.features.cache import FeatureCache
+from fakesift.features.facenet import FaceNet
+from fakesift.features.jobs import Job
+from fakesift.features.pipeline import Pipeline
+from fakesift.features.registry import EXTRACTORS, extractor_for, specs_for_training
 from fakesift.features.statistics import PictureStatistics
-from fakesift.features.vit import VitBlocks
+from fakesift.features.table import FeatureTable
+from fakesift.features.transformer import fastest_dtype
 from fakesift.features.weights import verified_weights
 from fakesift.learning.augment import Augmentation
-from fakesift.media.pictures import Picture
-from pictures import blobs, encoded, photo_crop, photograph
-
-
-def as_picture(pixels):
-    return Picture(pixels, *pixels.size)
+from fakesift.media.parts import FaceCrop, Facts, Kind, Place, Scene, Speech
+from pictures import blobs, encoded, photograph
 
 
 def flat(extraction):
-    return np.concatenate([list(extraction.numbers.values()), [] if extraction.vector is None else extraction.vector])
+    arrays = [
+        array.mean(axis=0) if array.ndim > 1 else array
+        for array in (extraction.vector, extraction.sequence)
+        if array is not None
+    ]
+    return np.concatenate([list(extraction.numbers.values()), *arrays])
 
 
-@pytest.mark.parametrize("kind", EXTRACTORS)
+def parts_for(kind):
+    """Two ordinary ones, then odd ones."""
+    if kind is Kind.SCENE:
+        shapes = [(300, 200), (641, 639), (64, 64), (64, 5000), (5000, 64)]
+        return [*(Scene(photograph().resize(size)) for size in shapes), Scene(Image.new("RGB", (99, 99)))]
+    if kind is Kind.FACE:
+        return [FaceCrop(one.resize((224, 224)), Place()) for one in (portrait(), blobs(0), Image.new("RGB", (9, 9)))]
+    if kind is Kind.SPEECH:
+        sounds = [
+            speech(3),
+            speech(3.7, 1),
+            speech(0.73),
+            np.zeros(16_000),
+            np.sign(speech(1)),
+            np.pad(speech(0.1), 9000),
+        ]
+        return [Speech(np.float32(sound), Place()) for sound in sounds]
+    motion = parts_of(movie(swaying(portrait(), 3)), kind)[1][0]
+    brief = {name: getattr(motion, name)[:11] for name in ("times_s", "patches", "loudness")}
+    return [
+        motion,
+        replace(motion, **brief),
+        replace(motion, patches=0 * motion.patches, landmarks=motion.landmarks + 99),
+    ]
+
+
+@pytest.mark.parametrize("name", [extractor.current.name for extractor in EXTRACTORS if extractor is not FaceNet])
 class TestEveryExtractor:
     @pytest.fixture
-    def extractor(self, kind):
-        return kind(kind.current)
+    def extractor(self, name):
+        (spec,) = (spec for spec in specs_for_training(Kind) if spec.name == name)
+        return extractor_for(spec)(spec)
 
-    def test_result_does_not_depend_on_the_batch(self, extractor):
-        batch = [as_picture(photo_crop(0)), as_picture(blobs(0)), as_picture(photo_crop(1))]
+    def test_result_depends_on_the_part_and_nothing_else(self, extractor):
+        first, second, *_ = parts_for(extractor.kind)
 
-        together = extractor.extract(batch)
+        before, other, after = (flat(extractor.extract(part)) for part in (first, second, first))
 
-        assert np.array_equal(flat(together[1]), flat(extractor.extract(batch[1:2])[0]))
-        assert not np.array_equal(flat(together[0]), flat(together[1]))
+        assert np.array_equal(before, after)
+        assert not np.array_equal(before, other)
 
-    def test_odd_shapes_give_finite_numbers_of_one_length(self, extractor):
-        shapes = [(64, 64), (64, 5000), (5000, 64), (641, 639)]
-        batch = [as_picture(photograph().resize(size)) for size in shapes] + [as_picture(Image.new("RGB", (99, 99)))]
-
-        assert np.isfinite([flat(one) for one in extractor.extract(batch)]).all()
+    def test_odd_parts_give_finite_numbers_of_one_length(self, extractor):
+        assert np.isfinite([flat(extractor.extract(part)) for part in parts_for(extractor.kind)]).all()
 
 
-@pytest.mark.parametrize(("allow_bf16", "tolerance"), [(False, 1e-4), (True, 0.04)])
-def test_quick_blocks_agree_with_timm(monkeypatch, allow_bf16, tolerance):
-    if not allow_bf16:
-        monkeypatch.setattr(clip, "_has_fast_bf16", lambda: False)
-    checksum = VitBlocks.current.weights_sha256
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (fastest_dtype(), 0.04)])
+def test_quick_blocks_agree_with_timm(dtype, tolerance):
+    weights = verified_weights(clip.WEIGHTS, clip.SHA256)
     pixels = photograph().resize((224, 224))
-    overlay = {"file": str(verified_weights(clip.WEIGHTS, checksum))}
+    overlay = {"file": str(weights)}
     reference = timm.create_model(clip.ARCHITECTURE, pretrained=True, pretrained_cfg_overlay=overlay).eval()
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(reference) | {"crop_pct": 1.0})
     with torch.inference_mode():
@@ -62,7 +90,7 @@ def test_quick_blocks_agree_with_timm(monkeypatch, allow_bf16, tolerance):
         )
     expected = torch.cat([class_token[0] for _, class_token in blocks])
 
-    found = clip.Clip(checksum, 11).class_tokens(pixels, 11)
+    found = clip.Clip(weights, dtype).class_tokens(pixels, 11)
 
     assert ((found - expected).norm(dim=1) / expected.norm(dim=1)).max() < tolerance
 
@@ -86,15 +114,13 @@ def test_other_weights_are_an_error(tmp_path, monkeypatch):
 def test_cache_is_keyed_by_content_and_view(tmp_path, monkeypatch):
     monkeypatch.setenv("FAKESIFT_HOME", str(tmp_path))
     extracted, extract = [], PictureStatistics.extract
-    monkeypatch.setattr(
-        PictureStatistics, "extract", lambda self, batch: extracted.extend(batch) or extract(self, batch)
-    )
+    monkeypatch.setattr(PictureStatistics, "extract", lambda self, part: extracted.append(part) or extract(self, part))
     path = tmp_path / "a.png"
 
     def numbers(content, view=None):
         path.write_bytes(encoded(content))
-        (result,) = Pipeline([PictureStatistics.current]).run([Job(path, (view,))])
-        return result.views[0].extractions["statistics"].numbers
+        (result,) = Pipeline([PictureStatistics.current]).run([Job(path, view)])
+        return result.tables["scene"].numbers
 
     assert numbers(blobs(0)) == numbers(blobs(0))
     assert len(extracted) == 1
@@ -104,21 +130,23 @@ def test_cache_is_keyed_by_content_and_view(tmp_path, monkeypatch):
 
 def test_cache_drops_its_oldest_entries(tmp_path, monkeypatch):
     monkeypatch.setenv("FAKESIFT_HOME", str(tmp_path))
-    cache = ExtractionCache(max_entries=2)
+    cache = FeatureCache(max_bytes=500_000)
 
     for key in "abc":
-        cache.put(key, Extraction(vector=np.float16([ord(key)])))
+        cache.put(
+            key, Facts(Modality.IMAGE), FeatureTable([Place()], {"x": np.full((1, 100_000), ord(key), np.float16)})
+        )
 
     assert cache.get("a") is None
-    assert [cache.get(key).vector[0] for key in "bc"] == [ord("b"), ord("c")]
+    assert [cache.get(key)[1].vectors["x"][0, 0] for key in "bc"] == [ord("b"), ord("c")]
 
 
 def test_damaged_cache_costs_no_result(tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("FAKESIFT_HOME", str(tmp_path))
     (tmp_path / "cache").mkdir()
-    (tmp_path / "cache" / "extractions.sqlite").write_bytes(b"rubbish" * 999)
+    (tmp_path / "cache" / "features.sqlite").write_bytes(b"rubbish" * 999)
 
     (result,) = Pipeline([PictureStatistics.current]).run([Job(encoded(blobs(0)))])
 
-    assert result.views[0].extractions["statistics"].numbers
+    assert result.tables["scene"].numbers
     assert "without the cache" in caplog.text

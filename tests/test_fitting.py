@@ -9,20 +9,23 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn import metrics
 
-from fakesift import Label
 from fakesift.learning import fit_head as head_module
 from fakesift.learning.calibrate import fit_thresholds
 from fakesift.learning.examples import Examples, balanced_weights
 from fakesift.learning.fit_ensemble import fit_ensemble
-from fakesift.learning.fit_head import fit_head
+from fakesift.learning.fit_head import HeadSettings, fit_head
+from fakesift.learning.fit_hmm import fit_hmm
 from fakesift.learning.folds import collection_folds, group_folds
 from fakesift.learning.metrics import Outcomes, measure
+from fakesift.models.ensemble import Calibration
 from fakesift.models.thresholds import Budget
+
+SETTINGS = HeadSettings(directions=40, ridge=0.03, blind_to_real_collections=True)
 
 
 def examples_of(count):
     labels = np.where(np.arange(count) % 2, "ai_generated", "real")
-    return Examples(labels, np.full(count, ""), np.arange(count) % 5, np.ones(count))
+    return Examples(labels, np.full(count, ""), np.arange(count), np.arange(count) % 5, np.ones(count))
 
 
 def vectors_of(examples, seed, shift=0.5):
@@ -30,29 +33,29 @@ def vectors_of(examples, seed, shift=0.5):
     return (noise + shift * (examples.labels != "real")[:, None]).astype(np.float16)
 
 
-def test_held_out_outputs_equal_those_of_the_stored_head_that_never_learned_from_the_fold(monkeypatch):
-    monkeypatch.setattr(head_module, "DIRECTIONS", 12)
+def test_held_out_outputs_equal_those_of_the_stored_head_that_never_learned_from_the_fold():
     examples = examples_of(400)
     examples = replace(examples, collections=examples.folds.astype(str))
-    copies = [vectors_of(examples, seed) for seed in (0, 1)]
-    out = examples.folds == 2
+    vectors, out = vectors_of(examples, 0), examples.folds == 2
 
-    without, held_out = fit_head(copies, replace(examples, weights=np.where(out, 0.0, 1)))
+    without, held_out = fit_head(
+        vectors, replace(examples, weights=np.where(out, 0.0, 1)), replace(SETTINGS, directions=12)
+    )
 
     assert without.ignored.shape == (12, 3)
-    assert without(copies[0][out]) == pytest.approx(held_out[out], abs=1e-3)
+    assert without(vectors[out]) == pytest.approx(held_out[out], abs=1e-3)
     assert metrics.roc_auc_score(examples.labels != "real", held_out[:, 0]) > 0.9
 
 
 @pytest.mark.parametrize("files_per_fit", [8000, 70])
 def test_labels_of_a_fold_do_not_reach_its_held_out_outputs(monkeypatch, files_per_fit):
-    monkeypatch.setattr(head_module, "MAX_FILES_PER_FIT", files_per_fit)
+    monkeypatch.setattr(head_module, "MAX_ROWS_PER_FIT", files_per_fit)
     examples = examples_of(400)
     examples = replace(examples, collections=examples.folds.astype(str))
     vectors, out = vectors_of(examples, 0), examples.folds == 2
     relabelled = replace(examples, labels=np.where(out, np.roll(examples.labels, 1), examples.labels))
 
-    (_, held_out), (_, held_out_relabelled) = (fit_head([vectors], one) for one in (examples, relabelled))
+    (_, held_out), (_, held_out_relabelled) = (fit_head(vectors, one, SETTINGS) for one in (examples, relabelled))
 
     assert held_out_relabelled[out] == pytest.approx(held_out[out], abs=1e-5)
     assert metrics.roc_auc_score(examples.labels != "real", held_out[:, 0]) > 0.9
@@ -61,9 +64,38 @@ def test_labels_of_a_fold_do_not_reach_its_held_out_outputs(monkeypatch, files_p
 def test_head_finds_nothing_in_noise():
     examples = examples_of(1000)
 
-    _, held_out = fit_head([vectors_of(examples, 0, shift=0)], examples)
+    _, held_out = fit_head(vectors_of(examples, 0, shift=0), examples, SETTINGS)
 
     assert metrics.roc_auc_score(examples.labels != "real", held_out[:, 0]) == pytest.approx(0.5, abs=0.07)
+
+
+def test_hmms_tell_classes_apart_by_the_order_of_their_steps_alone():
+    examples, draw = examples_of(60), np.random.default_rng(0)
+    steady = [np.repeat(draw.permutation([-3, 0, 3]), 6)[:, None] + draw.normal(size=(18, 2)) for _ in range(60)]
+    sequences = [
+        np.float16(one if label == "real" else draw.permutation(one))
+        for one, label in zip(steady, examples.labels, strict=True)
+    ]
+
+    _, held_out = fit_hmm(sequences, examples)
+
+    assert metrics.roc_auc_score(examples.labels != "real", held_out[:, 0]) > 0.95
+
+
+def test_head_that_is_missing_or_worse_than_chance_moves_nothing():
+    examples, draw = examples_of(200), np.random.default_rng(0)
+    fake = examples.labels != "real"
+    columns = {
+        "head": draw.normal(fake, 1),
+        "backwards": draw.normal(~fake, 1),
+        "rare": np.where(draw.random(200) < 0.5, draw.normal(fake, 1), np.nan),
+    }
+
+    ensemble, held_out = fit_ensemble(columns, list(columns), examples)
+
+    assert np.isfinite(held_out).all()
+    assert ensemble.start.slopes["backwards"] == 0 < ensemble.start.slopes["rare"]
+    assert ensemble.start.terms({"head": np.zeros(1)})["rare"] == 0
 
 
 def test_ensemble_is_calibrated_uses_a_second_input_and_explains_itself():
@@ -71,12 +103,12 @@ def test_ensemble_is_calibrated_uses_a_second_input_and_explains_itself():
     fake = examples.labels != "real"
     columns = {"head": draw.normal(fake, 1), "hint": draw.normal(fake, 1), "noise": draw.normal(size=6000)}
 
-    ensemble, held_out = fit_ensemble(columns, "head", Label.AI_GENERATED, examples)
+    ensemble, held_out = fit_ensemble(columns, ["head"], examples)
 
     assert metrics.roc_auc_score(fake, held_out) > metrics.roc_auc_score(fake, columns["head"]) + 0.02
     assert fake[expit(held_out) > 0.8].mean() == pytest.approx(expit(held_out)[expit(held_out) > 0.8].mean(), abs=0.04)
     shares = ensemble.contributions(columns)
-    assert np.ptp(ensemble.log_odds(columns) - sum(shares.values())) < 1e-9
+    assert np.ptp(replace(ensemble, calibration=Calibration()).log_odds(columns) - sum(shares.values())) < 1e-9
     assert shares["head"].std() > shares["hint"].std() > 5 * shares["noise"].std()
 
 
@@ -109,7 +141,7 @@ def test_weights_balance_classes_and_large_collections():
     labels = np.array(["real"] * 1200 + ["cloned"] * 30)
     collections = np.array(["big"] * 1000 + ["small"] * 230)
 
-    weights = balanced_weights(labels, collections)
+    weights = balanced_weights(labels, collections, np.arange(1230))
 
     assert weights[:1200].sum() == pytest.approx(weights[1200:].sum())
     assert weights[:1000].sum() == pytest.approx(weights[1000:1200].sum())
@@ -118,7 +150,7 @@ def test_weights_balance_classes_and_large_collections():
 def outcomes_of(fake, scores, groups=None):
     groups = np.arange(len(fake)) if groups is None else groups
     decisions = np.where(scores > 0.7, "flag", "clear")
-    return Outcomes(np.where(fake, "cloned", "real"), scores, decisions, groups, np.full(len(fake), ""))
+    return Outcomes(np.where(fake, "cloned", "real"), scores, decisions, groups, *np.full((2, len(fake)), ""))
 
 
 def test_figures_agree_with_scikit_learn():

@@ -1,7 +1,6 @@
 import io
 import os
 import socket
-import wave
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -12,17 +11,10 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from PIL import Image
 
+from clips import movie, portrait, speech, swaying
 from fakesift import Scanner
 from fakesift.models.bundle import DEFAULT_BUNDLE
 from pictures import blobs, encoded, photo_crop, photograph
-
-
-def recording():
-    saved = io.BytesIO()
-    with wave.open(saved, "wb") as file:
-        file.setparams((1, 2, 16_000, 0, "NONE", ""))
-        file.writeframes(bytes(32_000))
-    return saved.getvalue()
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +32,11 @@ def test_default_model_clears_real_photographs_and_says_what_it_did_not_check(sc
 
     assert (report.decision, report.label, report.findings) == ("clear", "real", ())
     assert (report.modality, report.width, report.height) == ("image", 640, 427)
-    assert {(skip.analysis, skip.failed) for skip in report.skipped} == {("face_swap", False), ("cloned_region", False)}
+    assert {(skip.analysis, skip.failed) for skip in report.skipped} == {
+        ("face_swap", False),
+        ("generated_face", False),
+        ("cloned_region", False),
+    }
 
 
 def test_default_model_clears_a_chart(scanner):
@@ -78,9 +74,9 @@ def test_file_scores_the_same_alone_in_a_batch_and_from_threads(scanner, toy_fol
         (b"Dear team,\n", "not a supported media file"),
         (b"%PDF-1.7\n", "application/pdf"),
         (encoded(photograph(), "JPEG")[:9000], "truncated"),
-        (recording(), "audio are not supported"),
+        (b"\0\0\0\x18ftypmp42\0\0\0\0mp42isom" + bytes(99), "truncated"),
     ],
-    ids=["empty", "text", "pdf", "truncated", "audio"],
+    ids=["empty", "text", "pdf", "truncated", "no index"],
 )
 def test_bad_content_is_an_error_that_names_the_cause(scanner, content, cause):
     report = scanner.scan(content)
@@ -96,7 +92,7 @@ def test_bad_paths_do_not_stop_the_others(scanner, tmp_path):
     (tmp_path / "knot").symlink_to("knot")
     (tmp_path / "up").symlink_to(tmp_path)
     with (tmp_path / "huge").open("wb") as file:
-        file.truncate(2**30 + 1)
+        file.truncate(2**33 + 1)
 
     errors = {os.path.basename(report.path): report.error for report in scanner.scan_many([tmp_path])}
 
@@ -119,15 +115,6 @@ def test_picture_with_nothing_to_judge_is_inconclusive_rather_than_real(scanner,
     assert reason in report.skipped[0].reason
 
 
-@pytest.mark.parametrize("kind", ["PNG", "WEBP", "TIFF", "GIF"])
-def test_unseen_frames_never_read_as_real_but_a_finding_stands(toy_scanner, kind):
-    real_first = toy_scanner.scan(encoded(photo_crop(100), kind, save_all=True, append_images=[blobs(100)]))
-    fake_first = toy_scanner.scan(encoded(blobs(100), kind, save_all=True, append_images=[photo_crop(100)]))
-
-    assert (real_first.decision, real_first.skipped[0].failed) == ("inconclusive", True)
-    assert fake_first.label == "ai_generated"
-
-
 @settings(max_examples=15)
 @given(st.integers(0, 999), st.floats(0, 1))
 def test_report_is_consistent(toy_scanner, seed, share_of_blobs):
@@ -136,13 +123,13 @@ def test_report_is_consistent(toy_scanner, seed, share_of_blobs):
     assert sum(report.probabilities.values()) == pytest.approx(1)
     assert report.score == 1 - report.probabilities["real"]
     assert (report.label == "real") == (report.decision == "clear") == (not report.findings)
-    assert report.contributions[0].feature == "vit_ai_generated"
+    assert report.contributions[0].feature == "vit"
 
 
 def test_nothing_touches_the_network_once_the_weights_are_here(scanner, monkeypatch):
-    attempts = []
+    attempts, content = [], movie(swaying(portrait(), 2), [speech(2)])
     monkeypatch.setattr(socket, "getaddrinfo", lambda *address, **_: attempts.append(address))
     monkeypatch.setattr(socket.socket, "connect", lambda _, address: attempts.append(address))
 
-    assert Scanner().scan(encoded(photograph())).score is not None
+    assert Scanner().scan(content).score is not None
     assert attempts == []

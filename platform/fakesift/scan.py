@@ -4,7 +4,8 @@ import os
 from collections.abc import Generator, Iterable, Sequence
 
 from fakesift.domain.report import Report
-from fakesift.features.pipeline import Job, Pipeline, RunnerFactory
+from fakesift.features.jobs import Job, RunnerFactory
+from fakesift.features.pipeline import Pipeline
 from fakesift.media.sources import Source, walk
 from fakesift.models.bundle import load_bundle
 from fakesift.models.reporting import report_on

@@ -13,7 +13,8 @@ import torch
 
 from fakesift.domain.errors import ClusterError
 from fakesift.features.extractor import ExtractorSpec
-from fakesift.features.pipeline import Extracted, Job, Pipeline
+from fakesift.features.jobs import Extracted, Job
+from fakesift.features.pipeline import Pipeline
 from fakesift_services.ray_runtime import LOCAL, ray_session
 
 JOBS_PER_BLOCK = 16

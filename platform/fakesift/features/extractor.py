@@ -1,21 +1,22 @@
 """The protocol between decoded media and the models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fakesift.media.pictures import Picture
+from fakesift.media.parts import Kind
 
 
 @dataclass(frozen=True)
 class Extraction:
-    """`numbers` go to the ensemble under their names. A `vector` gets a head of its own."""
+    """`numbers` go to the ensemble by name. A `vector` gets a kernel head, and a `sequence`, (steps, n), an HMM."""
 
     numbers: Mapping[str, float] = field(default_factory=dict)
     vector: NDArray[np.float16] | None = None
+    sequence: NDArray[np.float16] | None = None
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,16 @@ class ExtractorSpec:
 
 
 class Extractor(Protocol):
-    """Called from several threads at once. A picture's result must not depend on the rest of its batch."""
+    """Called from several threads at once, with parts of its `kind`.
+
+    One part at a time: a processor is no faster on more, and bf16 rounds differently at each batch size.
+    """
 
     # Part of the cache key and of every bundle: raise the version whenever the numbers change.
     current: ClassVar[ExtractorSpec]
+    kind: ClassVar[Kind]
     precision: str
 
     def __init__(self, spec: ExtractorSpec) -> None: ...
 
-    def skip_reason(self, picture: Picture) -> str | None: ...
-
-    def extract(self, batch: Sequence[Picture]) -> list[Extraction]: ...
+    def extract(self, part: Any) -> Extraction: ...

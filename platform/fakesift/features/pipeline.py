@@ -1,160 +1,122 @@
-"""Files in, extractions out: each file is decoded once, and its faults stay its own."""
+"""Files in, features out: each file is decoded once, and its faults stay its own."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
-from functools import cached_property
+import io
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
-from typing import Protocol
+from typing import BinaryIO
 
 import torch
-from PIL import Image
 
 from fakesift.domain.classes import Modality
 from fakesift.domain.errors import MediaError
-from fakesift.domain.report import Skip
-from fakesift.features.cache import ExtractionCache
-from fakesift.features.extractor import Extraction, Extractor, ExtractorSpec
+from fakesift.features.cache import FeatureCache
+from fakesift.features.extractor import Extractor, ExtractorSpec
+from fakesift.features.jobs import Extracted, Job
 from fakesift.features.registry import extractor_for
-from fakesift.media.pictures import DECODER_VERSION, Picture, decode_picture
-from fakesift.media.sources import Source, content_hash, opened
-
-BATCH_SIZE = 4
-
-
-class View(Protocol):
-    """A repeatable change to a picture, made before extraction. `key` tells it from every other."""
-
-    @property
-    def key(self) -> str: ...
-
-    def __call__(self, pixels: Image.Image, content_hash: str) -> Image.Image: ...
-
-
-@dataclass(frozen=True)
-class Job:
-    """One file, and the views of it to extract. None stands for the picture as it is."""
-
-    source: Source
-    views: tuple[View | None, ...] = (None,)
-
-
-@dataclass
-class Features:
-    """Of one view. Each extractor is either in `extractions`, by name, or in `skipped`."""
-
-    extractions: dict[str, Extraction] = field(default_factory=dict)
-    skipped: list[Skip] = field(default_factory=list)
-
-
-@dataclass
-class Extracted:
-    """What became of job number `index`: an error, or features for each of its views."""
-
-    index: int
-    error: str | None = None
-    modality: Modality | None = None
-    width: int | None = None
-    height: int | None = None
-    has_more_frames: bool = False
-    content_hash: str = ""
-    views: list[Features] = field(default_factory=list)
-
-
-class Runner(Protocol):
-    """Does jobs somewhere, and yields each result as it is ready."""
-
-    def run(self, jobs: Sequence[Job]) -> Iterator[Extracted]: ...
-
-
-RunnerFactory = Callable[[Sequence[ExtractorSpec]], Runner]
-
-
-@dataclass
-class _Input:
-    original: Picture
-    content_hash: str
-    view: View | None
-    features: Features = field(default_factory=Features)
-
-    @property
-    def key(self) -> str:
-        return f"{self.content_hash} {DECODER_VERSION} {self.view and self.view.key}"
-
-    @cached_property
-    def picture(self) -> Picture:
-        if self.view is None:
-            return self.original
-        pixels = self.view(self.original.pixels, self.content_hash)
-        return Picture(pixels, *pixels.size)
+from fakesift.features.table import FeatureTable
+from fakesift.media.parts import Facts, Kind, Part
+from fakesift.media.reading import KINDS_OF, READER_VERSION, reading
+from fakesift.media.sources import content_hash, opened
 
 
 class Pipeline:
     """The runner that works in this process. Ray's actors each hold one."""
 
     def __init__(self, specs: Sequence[ExtractorSpec], *, cache: bool = True) -> None:
-        self._extractors = {spec: extractor_for(spec)(spec) for spec in specs}
-        self._cache = ExtractionCache() if cache else None
+        self._extractors: dict[Kind, dict[ExtractorSpec, Extractor]] = {}
+        for spec in specs:
+            extractor = extractor_for(spec)(spec)
+            self._extractors.setdefault(extractor.kind, {})[spec] = extractor
+        self._cache = FeatureCache() if cache else None
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Extracted]:
         """Use every core that torch may, and yield results as they finish."""
-        cores = torch.get_num_threads()
-        workers = min(cores, len(jobs))
+        workers = min(torch.get_num_threads(), len(jobs))
         if workers <= 1:
-            for index, job in enumerate(jobs):
-                yield from self.run_batch({index: job})
+            yield from map(self._do, range(len(jobs)), jobs)
             return
-        # One thread a batch beats all threads on each batch: decoding overlaps, and no core waits for another.
-        size = min(BATCH_SIZE, len(jobs) // workers)
-        batches = (dict(enumerate(jobs[start : start + size], start)) for start in range(0, len(jobs), size))
-        pool = ThreadPoolExecutor(workers, initializer=_use_threads, initargs=(cores // workers,))
-        try:
-            running = {pool.submit(self.run_batch, batch) for batch in islice(batches, 2 * workers)}
+        # One thread a file beats all threads on each file: decoding overlaps, and no core waits for another.
+        waiting = enumerate(jobs)
+        with _sharing_cores(workers) as pool:
+            running = {pool.submit(self._do, *job) for job in islice(waiting, 2 * workers)}
             while running:
                 done, running = wait(running, return_when=FIRST_COMPLETED)
-                running |= {pool.submit(self.run_batch, batch) for batch in islice(batches, len(done))}
-                for future in done:
-                    yield from future.result()
-        finally:
-            pool.shutdown(cancel_futures=True)
-            torch.set_num_threads(cores)  # Threads that start later inherit the last number set.
+                running |= {pool.submit(self._do, *job) for job in islice(waiting, len(done))}
+                yield from (future.result() for future in done)
 
-    def run_batch(self, jobs: Mapping[int, Job]) -> list[Extracted]:
-        """Do jobs, given by their numbers, on the calling thread."""
-        decoded = [_decode(index, job) for index, job in jobs.items()]
-        inputs = [one for _, views in decoded for one in views]
-        for spec, extractor in self._extractors.items():
-            self._extract(spec, extractor, inputs)
-        return [result for result, _ in decoded]
+    def cache_key(self, digest: str, job: Job, kind: Kind) -> str:
+        made_by = (
+            f"{spec.name}-{spec.version}-{spec.weights_sha256}-{extractor.precision}"
+            for spec, extractor in self._extractors[kind].items()
+        )
+        return " ".join([digest, str(READER_VERSION), job.view.key if job.view else "-", *made_by])
 
-    def _extract(self, spec: ExtractorSpec, extractor: Extractor, inputs: Sequence[_Input]) -> None:
-        missing = []
-        for one in inputs:
-            key = f"{one.key} {spec.name} {spec.version} {spec.weights_sha256} {extractor.precision}"
-            if self._cache and (cached := self._cache.get(key)):
-                one.features.extractions[spec.name] = cached
-            elif reason := one.original.why_unjudgeable or extractor.skip_reason(one.picture):
-                one.features.skipped.append(Skip(spec.name, reason))
-            else:
-                missing.append((key, one))
-        extractions = extractor.extract([one.picture for _, one in missing]) if missing else []
-        for (key, one), extraction in zip(missing, extractions, strict=True):
-            one.features.extractions[spec.name] = extraction
-            if self._cache:
-                self._cache.put(key, extraction)
+    def _do(self, index: int, job: Job) -> Extracted:
+        try:
+            with opened(job.source) as file:
+                digest = content_hash(file)
+                entries = self._entries(file, digest, job)
+        except MediaError as error:
+            return Extracted(index, str(error))
+        facts = replace(next(iter(entries.values()))[0], absent={}, lost={})
+        for kind, (known, _) in entries.items():  # Each entry is right only about its own kind.
+            facts.absent |= {kind: known.absent[kind]} if kind in known.absent else {}
+            facts.lost |= {kind: known.lost[kind]} if kind in known.lost else {}
+        tables = {kind: table for kind, (_, table) in entries.items() if kind in KINDS_OF[facts.modality]}
+        return Extracted(index, None, digest, facts, tables)
+
+    def _entries(self, file: BinaryIO, digest: str, job: Job) -> dict[Kind, tuple[Facts, FeatureTable]]:
+        keys = {kind: self.cache_key(digest, job, kind) for kind in self._extractors if kind in job.kinds}
+        cached = {kind: entry for kind, key in keys.items() if self._cache and (entry := self._cache.get(key))}
+        modality = next((facts.modality for facts, _ in cached.values()), None)
+        missing = [kind for kind in keys if kind not in cached and (not modality or kind in KINDS_OF[modality])]
+        if cached and not missing:
+            return cached
+        facts, tables = self._extract(io.BytesIO(job.view(file, digest)) if job.view else file, missing)
+        for kind in missing:
+            if self._cache and kind in KINDS_OF[facts.modality]:
+                self._cache.put(keys[kind], facts, tables[kind])
+        return cached | {kind: (facts, tables[kind]) for kind in missing}
+
+    def _extract(self, file: BinaryIO, kinds: Collection[Kind]) -> tuple[Facts, dict[Kind, FeatureTable]]:
+        cores = torch.get_num_threads()
+        rows = defaultdict(list)
+        with reading(file, kinds, cores) as (facts, parts):
+            wanted = (part for part in parts if part.kind in kinds)
+            alongside = cores > 1 and facts.modality is not Modality.IMAGE
+            for kind, row in self._rows_alongside(wanted, cores) if alongside else map(self._row, wanted):
+                rows[kind].append(row)
+        return facts, {kind: FeatureTable.joined(rows[kind]) for kind in kinds}
+
+    def _row(self, part: Part) -> tuple[Kind, FeatureTable]:
+        extractions = {spec.name: extractor.extract(part) for spec, extractor in self._extractors[part.kind].items()}
+        return part.kind, FeatureTable.of_part(part.place, extractions)
+
+    def _rows_alongside(self, parts: Iterator[Part], cores: int) -> Iterator[tuple[Kind, FeatureTable]]:
+        """Extract on other threads while this one decodes, and is never more than a few parts ahead."""
+        running: deque[Future[tuple[Kind, FeatureTable]]] = deque()
+        with _sharing_cores(cores) as pool:
+            _use_threads(1)
+            for part in parts:
+                running.append(pool.submit(self._row, part))
+                if len(running) > 4 * cores:
+                    yield running.popleft().result()
+            yield from (future.result() for future in running)
 
 
-def _decode(index: int, job: Job) -> tuple[Extracted, list[_Input]]:
+@contextmanager
+def _sharing_cores(workers: int) -> Iterator[ThreadPoolExecutor]:
+    cores = torch.get_num_threads()
+    pool = ThreadPoolExecutor(workers, initializer=_use_threads, initargs=(cores // workers,))
     try:
-        with opened(job.source) as file:
-            picture = decode_picture(file)
-            digest = content_hash(file)
-    except MediaError as error:
-        return Extracted(index, str(error)), []
-    inputs = [_Input(picture, digest, view) for view in job.views]
-    views = [one.features for one in inputs]
-    size = picture.width, picture.height
-    return Extracted(index, None, Modality.IMAGE, *size, picture.has_more_frames, digest, views), inputs
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(cores)  # Threads that start later inherit the last number set.
 
 
 def _use_threads(count: int) -> None:

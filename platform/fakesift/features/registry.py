@@ -1,15 +1,33 @@
 """Every extractor, by name. A new one is a new file and one entry here."""
 
-from fakesift.domain.errors import BundleError
-from fakesift.features.extractor import Extractor, ExtractorSpec
-from fakesift.features.statistics import PictureStatistics
-from fakesift.features.vit import VitBlocks
+from collections.abc import Collection
 
+from fakesift.domain.errors import BundleError
+from fakesift.features.acoustics import Acoustics
+from fakesift.features.extractor import Extractor, ExtractorSpec
+from fakesift.features.face_vit import FaceRegions
+from fakesift.features.facenet import FaceNet
+from fakesift.features.statistics import PictureStatistics
+from fakesift.features.temporal import TemporalCepstra
+from fakesift.features.vit import VitBlocks
+from fakesift.features.whisper import WhisperLayers
+from fakesift.media.parts import Kind
+
+# The first of each kind leads: the others only adjust what its head says.
 EXTRACTORS: tuple[type[Extractor], ...] = (
     VitBlocks,
     PictureStatistics,
+    FaceRegions,
+    FaceNet,
+    TemporalCepstra,
+    WhisperLayers,
+    Acoustics,
 )
-CURRENT_SPECS = tuple(extractor.current for extractor in EXTRACTORS)
+
+
+def specs_for_training(kinds: Collection[Kind]) -> tuple[ExtractorSpec, ...]:
+    specs = (FaceNet.installed() if one is FaceNet else one.current for one in EXTRACTORS if one.kind in kinds)
+    return tuple(filter(None, specs))
 
 
 def extractor_for(spec: ExtractorSpec) -> type[Extractor]:

@@ -1,13 +1,12 @@
 """A few readable measures of a picture's look, which tell the ensemble when to trust a head less."""
 
-from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
 from PIL import Image, ImageFilter
 
 from fakesift.features.extractor import Extraction, ExtractorSpec
-from fakesift.media.pictures import Picture
+from fakesift.media.parts import Kind, Scene
 
 _SIDE_PX = 256
 _TILE_PX = 16
@@ -17,16 +16,14 @@ class PictureStatistics:
     """Measured at one small size, so that neither the file's size nor its format shows in them."""
 
     current: ClassVar = ExtractorSpec("statistics", 1)
+    kind: ClassVar = Kind.SCENE
     precision = "float32"
 
     def __init__(self, spec: ExtractorSpec) -> None:
         pass
 
-    def skip_reason(self, picture: Picture) -> str | None:
-        return None
-
-    def extract(self, batch: Sequence[Picture]) -> list[Extraction]:
-        return [Extraction(_measure(picture.pixels)) for picture in batch]
+    def extract(self, part: Scene) -> Extraction:
+        return Extraction(_measure(part.pixels))
 
 
 def _measure(pixels: Image.Image) -> dict[str, float]:

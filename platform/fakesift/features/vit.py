@@ -1,15 +1,14 @@
 """The middle blocks of a ViT, where a generator's traces are not yet folded into meaning."""
 
-from collections.abc import Sequence
 from typing import ClassVar
 
 import torch
 from PIL import Image
 from torch.nn.functional import layer_norm
 
-from fakesift.features.clip import SIDE_PX, Clip
+from fakesift.features.clip import SHA256, SIDE_PX, shared_clip
 from fakesift.features.extractor import Extraction, ExtractorSpec
-from fakesift.media.pictures import Picture
+from fakesift.media.parts import Kind, Scene
 
 FIRST_BLOCK = 5  # Counted from 1
 OVERVIEW_LAST_BLOCK = 11
@@ -20,19 +19,15 @@ _LEAST_SHARE_SEEN = 2 / 3
 class VitBlocks:
     """Class tokens of an overview, for lighting and layout, and of a close-up, for texture: 11 x 768 numbers."""
 
-    current: ClassVar = ExtractorSpec("vit", 1, "4b8699299b1e8997753c64b052ba32031449d5d853f55a039148560ee02b820f")
+    current: ClassVar = ExtractorSpec("vit", 1, SHA256)
+    kind: ClassVar = Kind.SCENE
 
     def __init__(self, spec: ExtractorSpec) -> None:
-        self._clip = Clip(spec.weights_sha256, OVERVIEW_LAST_BLOCK)
+        self._clip = shared_clip(spec.weights_sha256)
         self.precision = str(self._clip.dtype)
 
-    def skip_reason(self, picture: Picture) -> str | None:
-        return None
-
-    def extract(self, batch: Sequence[Picture]) -> list[Extraction]:
-        return [self._extract(picture.pixels) for picture in batch]
-
-    def _extract(self, pixels: Image.Image) -> Extraction:
+    def extract(self, part: Scene) -> Extraction:
+        pixels = part.pixels
         short = min(pixels.size)
         # Beyond 3:2 the overview is squeezed as well as cropped, so that most of a picture is always seen.
         overview = _centre(pixels, *(max(short, side * _LEAST_SHARE_SEEN) for side in pixels.size))

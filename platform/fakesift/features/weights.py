@@ -3,6 +3,7 @@
 import hashlib
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from fakesift.domain.errors import WeightsError
@@ -22,21 +23,44 @@ class HubFile:
         return f"{self.repository}/{self.filename}"
 
 
+def backbones_folder() -> Path | None:
+    return Path(folder) if (folder := os.environ.get("FAKESIFT_BACKBONES")) else None
+
+
 def verified_weights(file: HubFile, sha256: str | None) -> Path:
     """The local path of `file`, whose content is known to have this checksum."""
-    folder = os.environ.get("FAKESIFT_BACKBONES")
-    path = Path(folder, str(file)) if folder else _from_hub(file)
-    try:
-        with path.open("rb") as weights:
-            found = hashlib.file_digest(weights, "sha256").hexdigest()
-    except OSError as error:
-        raise WeightsError(f"Cannot read the backbone weights {path}: {error.strerror}.") from error
-    if found != sha256:
+    return verified(locate(file), sha256)
+
+
+def locate(file: HubFile) -> Path:
+    if not (folder := backbones_folder()):
+        return _from_hub(file)
+    if not (path := folder / str(file)).is_file():
+        raise WeightsError(f"Cannot read the backbone weights {path}: FAKESIFT_BACKBONES does not hold them.")
+    return path
+
+
+def verified(path: Path, sha256: str | None) -> Path:
+    if (found := checksum(path)) != sha256:
         raise WeightsError(
             f"The backbone weights {path.resolve()} have checksum {found}, but the model needs {sha256}. "
             "If the file is damaged, delete it and get it again."
         )
     return path
+
+
+def checksum(path: Path) -> str:
+    try:
+        status = path.stat()
+        return _checksum(path, status.st_size, status.st_ctime_ns)
+    except OSError as error:
+        raise WeightsError(f"Cannot read the backbone weights {path}: {error.strerror}.") from error
+
+
+@cache  # Several extractors share one file.
+def _checksum(path: Path, size: int, changed_ns: int) -> str:
+    with path.open("rb") as weights:
+        return hashlib.file_digest(weights, "sha256").hexdigest()
 
 
 def _from_hub(file: HubFile) -> Path:

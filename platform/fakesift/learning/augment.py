@@ -1,26 +1,26 @@
-"""Changes that leave a picture's class alone. They never see the label, so they treat all classes alike."""
+"""The copies of a file that training looks at in its place."""
 
-import io
-import math
 from dataclasses import dataclass
 from random import Random
+from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageEnhance, ImageFilter
-from torchvision.transforms import InterpolationMode, TrivialAugmentWide
-from torchvision.transforms.autoaugment import _apply_op
+from PIL import Image
 
-from fakesift.domain.limits import MIN_PICTURE_SIDE_PX
-from fakesift.learning.graphics import add_caption, frame_as_screenshot
+from fakesift.learning.augment_picture import recompress, reframe, repost_picture
+from fakesift.learning.augment_sound import repost_sound
+from fakesift.learning.augment_video import repost_video
+from fakesift.learning.self_blend import self_blend
+from fakesift.media.container import open_container
+from fakesift.media.faces import find_faces
+from fakesift.media.pictures import decode_picture, is_picture
 
-_VERSION = 1  # Part of the cache key: raise it whenever the pixels change.
-_RESAMPLERS = (Image.Resampling.LANCZOS, Image.Resampling.BICUBIC)
-_MAGNITUDES = 31
+_VERSION = 1  # Part of the cache key: raise it whenever a copy changes.
 
 
 @dataclass(frozen=True)
 class Augmentation:
-    """Copy number `seed` of a picture: reposted and, if `edited`, first given one of the EDITS."""
+    """Copy number `seed` of a file, reposted. A picture or recording is first changed in other ways, if `edited`."""
 
     seed: int
     edited: bool = False
@@ -29,78 +29,30 @@ class Augmentation:
     def key(self) -> str:
         return f"augment-{_VERSION}-{self.seed}-{self.edited}"
 
-    def __call__(self, pixels: Image.Image, content_hash: str) -> Image.Image:
+    def __call__(self, file: BinaryIO, content_hash: str) -> bytes:
+        if is_picture(file):
+            return repost_picture(decode_picture(file).pixels, Random(f"{self.key}-{content_hash}"), self.edited)
+        with open_container(file) as container:
+            is_video = bool(container.pictures)
+        chance = np.random.default_rng([self.seed, int(content_hash, 16)])
+        return repost_video(file, chance) if is_video else repost_sound(file, chance, self.edited)
+
+
+@dataclass(frozen=True)
+class SelfBlend:
+    """A deepfake made from a real picture: every face is blended with a changed copy of itself, then reposted."""
+
+    seed: int
+
+    @property
+    def key(self) -> str:
+        return f"self-blend-{_VERSION}-{self.seed}"
+
+    def __call__(self, file: BinaryIO, content_hash: str) -> bytes:
         chance = Random(f"{self.key}-{content_hash}")
-        pixels = reframe(pixels, chance)
-        if self.edited:
-            pixels = chance.choice(EDITS)(pixels, chance)
+        pixels = reframe(decode_picture(file).pixels, chance)
+        if not (faces := find_faces(pixels)):
+            return recompress(Image.new("RGB", (1, 1)), chance)  # Nothing to learn from, which the cache can remember
+        for face in faces:
+            pixels = self_blend(pixels, face, np.random.default_rng(chance.getrandbits(64)))
         return recompress(pixels, chance)
-
-
-def reframe(pixels: Image.Image, chance: Random) -> Image.Image:
-    """Crop and shrink, so that shape and size say little of the class. No mirroring: it would garble real text."""
-    width, height = (round(side * chance.uniform(0.78, 1)) for side in pixels.size)
-    left, top = chance.randint(0, pixels.width - width), chance.randint(0, pixels.height - height)
-    least, most = (MIN_PICTURE_SIDE_PX, 320) if chance.random() < 0.03 else (320, 1000)
-    scale = min(1, math.exp(chance.uniform(math.log(least), math.log(most))) / min(width, height))
-    size = (round(width * scale), round(height * scale))
-    return pixels.resize(size, chance.choice(_RESAMPLERS), box=(left, top, left + width, top + height))
-
-
-def recompress(pixels: Image.Image, chance: Random) -> Image.Image:
-    """Save as a platform would, so that the original's format says little of the class."""
-    saved = io.BytesIO()
-    quality = chance.randint(68, 95)
-    if chance.random() < 0.08 and max(pixels.size) < 16384:  # WebP's limit
-        pixels.save(saved, "WEBP", quality=quality, method=0)
-    else:
-        pixels.save(saved, "JPEG", quality=quality)
-    return Image.open(saved).convert("RGB")
-
-
-def trivial_augment(pixels: Image.Image, chance: Random) -> Image.Image:
-    """One of TrivialAugment's operations at a random strength.
-
-    torchvision's own transform draws from the global generator, which threads cannot seed apart.
-    """
-    name, (strengths, signed) = chance.choice(list(TrivialAugmentWide()._augmentation_space(_MAGNITUDES).items()))
-    strength = float(strengths[chance.randrange(_MAGNITUDES)]) if strengths.ndim else 0.0
-    sign = chance.choice((-1, 1)) if signed else 1
-    augmented: Image.Image = _apply_op(pixels, name, sign * strength, InterpolationMode.BILINEAR, fill=None)
-    return augmented
-
-
-def tilt(pixels: Image.Image, chance: Random) -> Image.Image:
-    """As if the camera were held askew: each corner moves inwards on its own."""
-    corners = ((0, 0), (0, 1), (1, 1), (1, 0))
-    quad = [
-        abs(at - chance.uniform(0, 0.15)) * side
-        for corner in corners
-        for at, side in zip(corner, pixels.size, strict=True)
-    ]
-    return pixels.transform(pixels.size, Image.Transform.QUAD, quad, Image.Resampling.BICUBIC)
-
-
-def relight(pixels: Image.Image, chance: Random) -> Image.Image:
-    """Change exposure and white balance, and let the light fall off to one side."""
-    levels = np.arange(256) / 255
-    gamma = math.exp(chance.uniform(-0.4, 0.4))
-    curves = [np.clip(levels**gamma * chance.uniform(0.88, 1.12), 0, 1) for _ in range(3)]
-    lit = pixels.point(np.rint(np.concatenate(curves) * 255).astype(int).tolist())
-    falloff = Image.linear_gradient("L").rotate(chance.randrange(0, 360, 90)).resize(pixels.size)
-    return Image.composite(lit, ImageEnhance.Brightness(lit).enhance(chance.uniform(0.6, 1)), falloff)
-
-
-def polish(pixels: Image.Image, chance: Random) -> Image.Image:
-    """Retouch as a photographer would, so that a glossy look is not taken for a generator's."""
-    if chance.random() < 0.5:
-        pixels = pixels.filter(ImageFilter.MedianFilter(3))
-    if chance.random() < 0.5:
-        outside = Image.radial_gradient("L").point(lambda distance: (distance - 70) * 3).resize(pixels.size)
-        pixels = Image.composite(pixels.filter(ImageFilter.GaussianBlur(min(pixels.size) / 120)), pixels, outside)
-    pixels = pixels.filter(ImageFilter.UnsharpMask(chance.uniform(1, 12), chance.randint(20, 90), 0))
-    pixels = ImageEnhance.Color(pixels).enhance(chance.uniform(1, 1.5))
-    return ImageEnhance.Contrast(pixels).enhance(chance.uniform(1, 1.25))
-
-
-EDITS = (trivial_augment, tilt, relight, polish, add_caption, frame_as_screenshot)

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
-from fakesift.features.pipeline import Extracted, Job, Runner
+from fakesift.features.jobs import Extracted, Job, Runner
 from fakesift.learning.labels import LabelledFile
+from fakesift.media.parts import Kind
+from fakesift.models.reporting import why_absent
 
 # Wraps the results as they arrive, given how many there will be.
 Progress = Callable[[Iterable[Extracted], int], Iterable[Extracted]]
@@ -30,7 +32,13 @@ def extract_in_order(runner: Runner, jobs: Sequence[Job], progress: Progress) ->
 
 
 def why_unusable(extracted: Extracted) -> str | None:
-    return extracted.error or next((skip.reason for view in extracted.views for skip in view.skipped), None)
+    if not extracted.facts:
+        return extracted.error
+    if any(extracted.tables.values()):
+        return None
+    return next(
+        (why_absent(kind, extracted.facts) for kind in Kind if kind in extracted.tables), "nothing to learn from"
+    )
 
 
 def contradicted(files: Sequence[LabelledFile], results: Sequence[Extracted]) -> set[str]:

@@ -8,14 +8,16 @@ from sklearn.metrics import roc_curve
 
 from fakesift.domain.classes import Decision, Label
 from fakesift.domain.errors import LabelsError
-from fakesift.features.pipeline import Job, Pipeline, RunnerFactory
-from fakesift.features.table import FeatureTable
+from fakesift.features.jobs import Job, RunnerFactory
+from fakesift.features.pipeline import Pipeline
 from fakesift.learning.cross_validate import CrossValidation, cross_validate
-from fakesift.learning.dataset import LeftOut, Progress, extract_in_order, group_numbers, no_progress, why_unusable
+from fakesift.learning.dataset import LeftOut, Progress, extract_in_order, group_numbers, no_progress
+from fakesift.learning.head_figures import HeadFigure, head_figures
 from fakesift.learning.labels import LabelledFile
 from fakesift.learning.metrics import Breakdown, Outcomes, break_down
 from fakesift.models.bundle import Bundle
-from fakesift.models.reporting import report_on
+from fakesift.models.classifier import PRIOR_REAL
+from fakesift.models.reporting import report_with_verdicts
 from fakesift.models.thresholds import Budget
 
 _CALIBRATION_BINS = 10
@@ -35,6 +37,7 @@ class Evaluation:
     model: str
     budget: Budget
     figures: Breakdown
+    heads: list[HeadFigure]
     confusion: dict[str, dict[str, int]]
     roc: list[tuple[float, float]]
     calibration: list[CalibrationBin]
@@ -49,21 +52,22 @@ def evaluate_bundle(
     results = extract_in_order(runner(bundle.extractors), [Job(file.path) for file in files], progress)
     judged, left_out = [], []
     for file, extracted in zip(files, results, strict=True):
-        report = report_on(extracted, str(file.path), bundle)
+        report, verdicts = report_with_verdicts(extracted, str(file.path), bundle)
         if report.score is None:
-            left_out.append(LeftOut(str(file.path), why_unusable(extracted) or report.skipped[0].reason))
+            left_out.append(LeftOut(str(file.path), report.error or report.skipped[0].reason))
         else:
-            judged.append((file, extracted, report))
+            judged.append((file, extracted, report, verdicts))
     if not judged:
         raise LabelsError(f"No file could be judged. The first, {left_out[0].path}: {left_out[0].reason}.")
 
-    kept, results_kept, reports = zip(*judged, strict=True)
+    kept, results_kept, reports, all_verdicts = zip(*judged, strict=True)
     outcomes = Outcomes(
         labels=np.array([str(file.label) for file in kept]),
         scores=np.array([report.score for report in reports]),
         decisions=np.array([str(report.decision) for report in reports]),
         groups=group_numbers(kept, results_kept),
         collections=np.array([file.collection for file in kept]),
+        modalities=np.array([str(report.modality) for report in reports]),
     )
     both = outcomes.fake.any() and not outcomes.fake.all()
     accused, caught, _ = roc_curve(outcomes.fake, outcomes.scores) if both else ([], [], [])
@@ -71,12 +75,11 @@ def evaluate_bundle(
         model=bundle.version,
         budget=bundle.budget,
         figures=break_down(outcomes, bundle.budget.flag),
+        heads=head_figures(outcomes, all_verdicts),
         confusion=_confusion(outcomes, np.array([str(report.label) for report in reports])),
         roc=[(float(x), float(y)) for x, y in zip(accused, caught, strict=True)],
-        calibration=_calibration(outcomes, bundle.classifier.prior_real) if both else [],
-        cross_validation=cross_validate(FeatureTable.of([one.views[0] for one in results_kept]), outcomes)
-        if both
-        else None,
+        calibration=_calibration(outcomes) if both else [],
+        cross_validation=cross_validate(kept, results_kept, outcomes) if both else None,
         left_out=left_out,
     )
 
@@ -91,10 +94,10 @@ def _confusion(outcomes: Outcomes, said: np.ndarray) -> dict[str, dict[str, int]
     }
 
 
-def _calibration(outcomes: Outcomes, prior_real: float) -> list[CalibrationBin]:
+def _calibration(outcomes: Outcomes) -> list[CalibrationBin]:
     """Files are weighted to the prior that scores assume, whatever the mix of this set."""
     share_fake = outcomes.fake.mean()
-    weights = np.where(outcomes.fake, (1 - prior_real) / share_fake, prior_real / (1 - share_fake))
+    weights = np.where(outcomes.fake, (1 - PRIOR_REAL) / share_fake, PRIOR_REAL / (1 - share_fake))
     bins = np.minimum(outcomes.scores * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
     return [
         CalibrationBin(

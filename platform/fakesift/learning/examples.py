@@ -1,4 +1,4 @@
-"""What the fitting needs to know of each file besides its features."""
+"""What the fitting needs to know of each row besides its features."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,8 +14,11 @@ _FULL_WEIGHT_FROM_FILES = 150
 
 @dataclass(frozen=True)
 class Examples:
+    """Rows of one source file share a number in `files`. Rows of weight 0 are predicted, and teach nothing."""
+
     labels: NDArray[np.str_]
     collections: NDArray[np.str_]
+    files: NDArray[np.intp]
     folds: NDArray[np.intp]
     weights: NDArray[np.float64]
 
@@ -23,25 +26,25 @@ class Examples:
         return len(self.labels)
 
     def take(self, rows: NDArray[Any]) -> "Examples":
-        return Examples(self.labels[rows], self.collections[rows], self.folds[rows], self.weights[rows])
+        return Examples(**{name: column[rows] for name, column in vars(self).items()})
 
     @property
     def fake_labels(self) -> tuple[Label, ...]:
-        return tuple(label for label in FAKE_LABELS if label in self.labels)
-
-    @property
-    def targets(self) -> NDArray[np.float32]:
-        """(files, classes of fake): +1 for a file's own class, else -1."""
-        return np.where(self.labels[:, None] == np.array(self.fake_labels), 1, -1).astype(np.float32)
+        return tuple(label for label in FAKE_LABELS if label in self.labels[self.weights > 0])
 
 
-def balanced_weights(labels: NDArray[np.str_], collections: NDArray[np.str_]) -> NDArray[np.float64]:
-    """Weights that average 1. Real files weigh as much as fakes, and within a class no collection wins by size."""
+def balanced_weights(
+    labels: NDArray[np.str_], collections: NDArray[np.str_], files: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """Weights that average 1. Real rows weigh as much as fakes, and within a class no collection wins by size."""
     weights = np.zeros(len(labels))
     classes = set(labels)
     for label in classes:
-        _, index, counts = np.unique(collections[labels == label], return_inverse=True, return_counts=True)
-        within = 1 / np.maximum(counts, _FULL_WEIGHT_FROM_FILES)[index]
-        weights[labels == label] = within / within.sum() / (1 if label == Label.REAL else len(classes) - 1)
+        for collection in set(collections[labels == label]):
+            rows = (labels == label) & (collections == collection)
+            weights[rows] = min(len(set(files[rows])), _FULL_WEIGHT_FROM_FILES) / rows.sum()
+        weights[labels == label] /= weights[labels == label].sum() * (
+            1 if label == Label.REAL else len(classes - {Label.REAL})
+        )
     weights /= weights.mean()
     return weights

@@ -1,17 +1,18 @@
-"""Fitting the trees on the heads' held-out outputs, and calibrating them on their own."""
+"""Fitting an ensemble on the heads' held-out outputs, and calibrating it on its own."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import lightgbm
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit
 from sklearn.metrics import roc_auc_score
 
 from fakesift.domain.classes import Label
-from fakesift.learning.calibrate import fit_line
 from fakesift.learning.examples import Examples
-from fakesift.models.ensemble import Columns, Ensemble, Line
+from fakesift.models.ensemble import Calibration, Columns, Ensemble, Floats, WeightedSum
 
 # Small trees with large leaves: anything finer learns the collections instead of the forgery.
 _SHARED = {
@@ -19,6 +20,7 @@ _SHARED = {
     "min_data_in_leaf": 300,
     "bagging_fraction": 0.5,
     "bagging_freq": 1,
+    "lambda_l2": 1e-9,  # A bag drawn from very few rows may be empty.
     "feature_fraction_bynode": 0.5,
     "feature_pre_filter": False,
     "deterministic": True,
@@ -28,45 +30,68 @@ _SHARED = {
     "verbosity": -1,
 }
 _FOREST = {"boosting": "rf", "objective": "regression", "num_iterations": 100}
+_REALS_BELOW_KNOT = 2 / 3
+_LEAST_SLOPE = 0.05  # So that files below the knot keep their order
 _TRUSTS = (0.1, 0.25, 0.5, 1.0)
 _BOOSTED = {"objective": "binary", "num_iterations": 40, "learning_rate": 0.02}
 
 
-def fit_ensemble(columns: Columns, lead: str, label: Label, examples: Examples) -> tuple[Ensemble, NDArray[np.float64]]:
-    """The ensemble for `label` against real, and every file's log-odds from one fitted without its fold."""
-    fake, real = examples.labels == label, examples.labels == Label.REAL
-    weights = examples.weights * (fake / examples.weights[fake].sum() + real / examples.weights[real].sum())
-    used = fake | real
-    weights *= used.sum() / 2
-    lead_line = fit_line(columns[lead][used], fake[used], weights[used])
+def fit_ensemble(columns: Columns, signs: Sequence[str], examples: Examples) -> tuple[Ensemble, Floats]:
+    """The ensemble for the weighted rows, fake against real, and every row's log-odds from one without its fold.
+
+    In the columns named by `signs`, more means likelier fake.
+    """
+    fake, weights, used = examples.labels != Label.REAL, examples.weights, examples.weights > 0
+    summed = _fit_sum({name: columns[name][used] for name in signs}, fake[used], weights[used])
 
     def fit(rows: NDArray[np.bool_]) -> Ensemble:
-        return _fit_trees(
-            {name: column[rows] for name, column in columns.items()}, lead, lead_line, fake[rows], weights[rows]
-        )
+        return _fit_trees({name: column[rows] for name, column in columns.items()}, summed, fake[rows], weights[rows])
 
-    raw = np.zeros(len(examples))
+    start = summed(columns)
+    raw = start.copy()
     for fold in np.unique(examples.folds):
-        out = examples.folds == fold
-        raw[out] = fit(used & ~out).log_odds({name: column[out] for name, column in columns.items()})
+        if (used & ~(out := examples.folds == fold)).sum() > 1:
+            raw[out] = fit(used & ~out).log_odds({name: column[out] for name, column in columns.items()})
     # Trees that learned only the collections make held-out files worse, and are then turned down.
-    start = lead_line(columns[lead])
     trust = max(
         _TRUSTS,
         key=lambda one: roc_auc_score(fake[used], (start + one * (raw - start))[used], sample_weight=weights[used]),
     )
     raw = start + trust * (raw - start)
-    calibration = fit_line(raw[used], fake[used], weights[used])
+    calibration = _fit_calibration(raw[used], fake[used], weights[used])
     return replace(fit(used), trust=trust, calibration=calibration), calibration(raw)
 
 
-def _fit_trees(
-    columns: Columns, lead: str, lead_line: Line, fake: NDArray[np.bool_], weights: NDArray[np.float64]
-) -> Ensemble:
-    matrix, start = np.column_stack(list(columns.values())), lead_line(columns[lead])
-    # The trees may sharpen the lead head, but never turn it round.
-    shared = _SHARED | {"monotone_constraints": [int(name == lead) for name in columns]}
+def _fit_sum(columns: Columns, fake: NDArray[np.bool_], weights: Floats) -> WeightedSum:
+    """Penalised logistic regression with no negative slope, since a head must never be read upside down."""
+    matrix = np.ma.masked_invalid(np.column_stack(list(columns.values())))
+    centres = np.ma.filled(np.ma.average(matrix, axis=0, weights=weights), 0)
+    spreads = np.maximum(np.ma.filled(matrix.std(axis=0), 1), 1e-6)
+    scaled = np.column_stack([((matrix - centres) / spreads).filled(0), np.ones(len(fake))])
+    sides = np.where(fake, 1, -1)
+
+    def loss(slopes: Floats) -> float:
+        return float(
+            np.square(slopes[:-1]).sum() / 2 - (weights * log_expit(sides * (scaled * slopes).sum(axis=1))).sum()
+        )
+
+    found = minimize(loss, np.zeros(scaled.shape[1]), bounds=[(0, None)] * len(columns) + [(None, None)]).x
+    slopes = dict(zip(columns, (found[:-1] / spreads).tolist(), strict=True))
+    return WeightedSum(slopes, dict(zip(columns, centres.tolist(), strict=True)), float(found[-1]))
+
+
+def _fit_calibration(raw: Floats, fake: NDArray[np.bool_], weights: Floats) -> Calibration:
+    knot = float(np.quantile(raw[~fake], _REALS_BELOW_KNOT))
+    fitted = _fit_sum({"all": raw, "past": (raw - knot).clip(min=0)}, fake, weights)
+    intercept = float(fitted({"all": np.zeros(1), "past": np.zeros(1)})[0])
+    return Calibration(max(_LEAST_SLOPE, fitted.slopes["all"]), intercept, knot, fitted.slopes["past"])
+
+
+def _fit_trees(columns: Columns, summed: WeightedSum, fake: NDArray[np.bool_], weights: Floats) -> Ensemble:
+    matrix, start = np.column_stack(list(columns.values())), summed(columns)
+    # The trees may sharpen a head, but never turn it round. Nor may they read anything into a gap.
+    shared = _SHARED | {"monotone_constraints": [int(name in summed.slopes) for name in columns], "use_missing": False}
     # LightGBM's forest takes no starting score, so it fits the residual, which is about a quarter of the log-odds.
     forest = lightgbm.train(shared | _FOREST, lightgbm.Dataset(matrix, fake - expit(start), weight=weights))
     boosted = lightgbm.train(shared | _BOOSTED, lightgbm.Dataset(matrix, fake, weight=weights, init_score=start))
-    return Ensemble(tuple(columns), lead, lead_line, forest, boosted, trust=1.0, calibration=Line(1.0, 0.0))
+    return Ensemble(tuple(columns), summed, forest, boosted, trust=1.0, calibration=Calibration())

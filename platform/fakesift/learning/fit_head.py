@@ -1,8 +1,6 @@
 """Fitting a kernel head, together with its predictions for each fold that it might have left out."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 import torch
@@ -15,16 +13,23 @@ from fakesift.learning.examples import NO_FOLD, Examples
 from fakesift.models.head import KernelHead, Standardiser
 from fakesift.models.quantised import Quantised
 
-DIRECTIONS = 768
 GAMMA = 0.6
 LINEAR_SHARE = 0.4
-RIDGE = 0.03
 # Each collection may have an offset of its own, dropped after the fit. What all its files share then teaches less
 # than what parts its real files from its fakes.
 COLLECTION_VARIANCE = 0.003
-MAX_FILES_PER_FIT = 8000  # A fit takes the cube of this in time, so more files are shared among several fits.
+MAX_ROWS_PER_FIT = 9000  # A fit takes the cube of this in time, so more rows are shared among several fits.
 _MIN_FILES_FOR_A_MEAN = 30
 _MAX_IGNORED_DIRECTIONS = 32
+_DIRECTION_LEVELS, _POINT_LEVELS = 31, 15
+_DEAF = 1e9
+
+
+@dataclass(frozen=True)
+class HeadSettings:
+    directions: int
+    ridge: float
+    blind_to_real_collections: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,49 +67,46 @@ class _Fit:
         return queries.gaussian(self.points).add_(1) @ self.weights + queries.rest @ self.linear
 
 
-def fit_head(copies: Sequence[NDArray[np.float16]], examples: Examples) -> tuple[KernelHead, NDArray[np.float64]]:
-    """Fit on each copy of the files, (files, d), and average the fits. Files of weight 0 are predicted only.
-
-    Also returns the outputs for the first copy, (files, classes), each from fits without that file's fold.
-    """
+def fit_head(
+    vectors: NDArray[np.float16], examples: Examples, settings: HeadSettings
+) -> tuple[KernelHead, NDArray[np.float64]]:
+    """The head, and each row's outputs from fits without its fold: (rows, classes of fake)."""
     taught = np.flatnonzero(examples.weights)
-    parts = _in_parts(np.random.default_rng(0).permutation(taught))
-    sample = copies[0][parts[0]].astype(np.float32)
+    parts = _dealt(taught, examples.files)
+    sample = vectors[parts[0]].astype(np.float32)
     deviation = sample.std(axis=0)
     standardise = Standardiser(sample.mean(axis=0), np.maximum(deviation, 0.01 * deviation.mean() + 1e-6))
-    main = randomized_svd(standardise(sample), min(DIRECTIONS, *sample.shape), n_iter=2, random_state=0)[2]
-    directions = Quantised.of(main.T)
+    main = randomized_svd(standardise(sample), min(settings.directions, *sample.shape), n_iter=2, random_state=0)[2]
+    directions = Quantised.of(main.T, _DIRECTION_LEVELS)
     basis = torch.from_numpy(directions.values)
 
-    def split(vectors: NDArray[np.float16]) -> _Points:
-        rows = torch.from_numpy(standardise(vectors))
-        along = rows @ basis
-        return _Points(along, rows - along @ basis.T, rows.square().sum(1))
+    rest = torch.from_numpy(standardise(vectors))
+    along, squared_lengths = rest @ basis, rest.square().sum(1)
+    everything = _Points(along, rest.addmm_(along, basis.T, alpha=-1), squared_lengths)
 
-    first, fits = split(copies[0]), len(copies) * len(parts)
+    def ignored_by(rows: NDArray[np.intp]) -> Tensor:
+        return _between_reals(everything, examples, rows if settings.blind_to_real_collections else rows[:0])
+
     folds = sorted(set(examples.folds.tolist()) - {NO_FOLD})
     # Found afresh for each fold: a collection whose own mean was used would look far more real than it should.
-    ignored_without = {fold: _between_reals(first, examples, taught[examples.folds[taught] != fold]) for fold in folds}
-    ignored = _between_reals(first, examples, taught)
-    held_out = torch.zeros(examples.targets.shape)
+    ignored_without = {fold: ignored_by(taught[examples.folds[taught] != fold]) for fold in folds}
+    ignored = ignored_by(taught)
+    all_targets = _targets(examples)
+    held_out = torch.zeros(all_targets.shape)
     # Fit on the points as they will be stored: the weights are large and cancel, so later rounding would show.
-    stored = Quantised.of(torch.cat([split(vectors[part]).along for vectors, part in product(copies, parts)]).numpy())
-    rounded = torch.from_numpy(stored.values).split([len(part) for part in parts] * len(copies))
+    stored = Quantised.of(along[np.concatenate(parts)].numpy(), _POINT_LEVELS)
     point_weights, linear, bias = [], [], []
-    for (vectors, part), along in zip(product(copies, parts), rounded, strict=True):
-        points, members = split(vectors[part]).moved_to(along), examples.take(part)
-        targets, shared = torch.from_numpy(examples.targets[part]) / fits, _shared_covariance(points, members)
+    for part, rounded in zip(parts, torch.from_numpy(stored.values).split([len(part) for part in parts]), strict=True):
+        points, members = everything[part].moved_to(rounded), examples.take(part)
+        targets, shared = all_targets[part] / len(parts), _shared_covariance(points, members)
+        noise = torch.from_numpy(settings.ridge / members.weights).float()
         for fold in folds:
-            kept = np.flatnonzero(members.folds != fold)
-            fit = _solve(
-                points[kept].ignoring(ignored_without[fold]),
-                shared[kept][:, kept],
-                targets[kept],
-                members.weights[kept],
-            )
+            kept = torch.from_numpy(members.folds != fold)
+            # Rows that are left out get so much noise that they say nothing, which spares copying the rest.
+            fit = _solve(points.ignoring(ignored_without[fold]), shared, targets * kept[:, None], noise + _DEAF * ~kept)
             for rows in _in_parts(np.flatnonzero(examples.folds == fold)):
-                held_out[rows] += fit(first[rows].ignoring(ignored_without[fold]))
-        fit = _solve(points.ignoring(ignored), shared, targets, members.weights)
+                held_out[rows] += fit(everything[rows].ignoring(ignored_without[fold]))
+        fit = _solve(points.ignoring(ignored), shared, targets, noise)
         point_weights.append(fit.weights * torch.exp(-GAMMA * fit.points.squared_lengths)[:, None])
         linear.append(fit.linear - basis @ (basis.T @ fit.linear))  # The head applies it to whole vectors.
         bias.append(fit.weights.sum(0))
@@ -122,15 +124,32 @@ def fit_head(copies: Sequence[NDArray[np.float16]], examples: Examples) -> tuple
     return head, held_out.double().numpy()
 
 
+def _targets(examples: Examples) -> Tensor:
+    """(rows, classes of fake): +1 for a row's own class, else -1.
+
+    But a generated face is neither for nor against a deepfake, since the newer swappers draw the face that they paste.
+    """
+    labels, classes = examples.labels[:, None], np.array(examples.fake_labels)
+    neutral = (labels == Label.AI_GENERATED) & (classes == Label.DEEPFAKE)
+    return torch.from_numpy(np.select([labels == classes, neutral], [1, 0], -1)).float()
+
+
+def _dealt(rows: NDArray[np.intp], files: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    """Share rows among the fits like cards, so that each gets as many different files as it can."""
+    fits = -(-len(rows) // MAX_ROWS_PER_FIT)
+    by_file = rows[np.argsort(files[rows], kind="stable")]
+    return [by_file[first::fits] for first in range(fits)]
+
+
 def _in_parts(rows: NDArray[np.intp]) -> list[NDArray[np.intp]]:
-    return np.array_split(rows, -(-len(rows) // MAX_FILES_PER_FIT))
+    return np.array_split(rows, -(-len(rows) // MAX_ROWS_PER_FIT))
 
 
 def _between_reals(points: _Points, examples: Examples, rows: NDArray[np.intp]) -> Tensor:
     """The directions in which collections of real files differ, as orthonormal columns: subject, camera, polish."""
     rows = rows[examples.labels[rows] == Label.REAL]
     members = (rows[examples.collections[rows] == name] for name in np.unique(examples.collections[rows]))
-    means = [points.along[one].mean(0) for one in members if len(one) >= _MIN_FILES_FOR_A_MEAN]
+    means = [points.along[one].mean(0) for one in members if len(set(examples.files[one])) >= _MIN_FILES_FOR_A_MEAN]
     if len(means) < 2:
         return points.along.new_zeros(points.along.shape[1], 0)
     spread = torch.stack(means) - torch.stack(means).mean(0)
@@ -145,9 +164,9 @@ def _shared_covariance(points: _Points, examples: Examples) -> Tensor:
     return linear.add_(collections[:, None] == collections, alpha=COLLECTION_VARIANCE).add_(1)
 
 
-def _solve(points: _Points, shared: Tensor, targets: Tensor, importance: NDArray[np.float64]) -> _Fit:
+def _solve(points: _Points, shared: Tensor, targets: Tensor, noise: Tensor) -> _Fit:
     covariance = points.gaussian(points).add_(shared)
     # What the kernels fail to capture of a point's likeness to itself, 1 and the bias, counts as that point's noise.
-    covariance.diagonal().clamp_(min=2 + COLLECTION_VARIANCE).add_(torch.from_numpy(RIDGE / importance))
+    covariance.diagonal().clamp_(min=2 + COLLECTION_VARIANCE).add_(noise)
     weights = torch.cholesky_solve(targets, torch.linalg.cholesky(covariance))
     return _Fit(points, weights, LINEAR_SHARE * points.rest.T @ weights)

@@ -60,6 +60,7 @@ class Outcomes:
     decisions: NDArray[np.str_]
     groups: NDArray[np.intp]
     collections: NDArray[np.str_]
+    modalities: NDArray[np.str_]
 
     @property
     def fake(self) -> NDArray[np.bool_]:
@@ -72,6 +73,7 @@ class Outcomes:
 @dataclass(frozen=True)
 class Breakdown:
     overall: Figures
+    by_modality: dict[str, Figures]
     by_class: dict[str, Figures]
     by_collection: dict[str, Figures]
 
@@ -80,6 +82,10 @@ def break_down(outcomes: Outcomes, flag_budget: float) -> Breakdown:
     """Each class of fake is measured against all real files, and each collection on its own files."""
     return Breakdown(
         measure(outcomes, flag_budget),
+        {
+            modality: measure(outcomes.where(outcomes.modalities == modality), flag_budget)
+            for modality in np.unique(outcomes.modalities).tolist()
+        },
         {
             label: measure(outcomes.where(~outcomes.fake | (outcomes.labels == label)), flag_budget)
             for label in np.unique(outcomes.labels[outcomes.fake]).tolist()

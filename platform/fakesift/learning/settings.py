@@ -8,4 +8,6 @@ from fakesift.models.thresholds import Budget
 @dataclass(frozen=True)
 class TrainingSettings:
     views: int = 2
+    most_files: int | None = None  # Of each class in each collection
+    generated_video_teaches: bool = True  # Or else it only calibrates what generated pictures have taught
     budget: Budget = field(default_factory=Budget)

@@ -2,18 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fakesift.domain.classes import Label, Modality
-from fakesift.domain.errors import LabelsError
-from fakesift.features.pipeline import Extracted, Job, Pipeline, RunnerFactory
-from fakesift.features.registry import CURRENT_SPECS
-from fakesift.features.table import FeatureTable
-from fakesift.learning.augment import Augmentation
+from fakesift.domain.errors import LabelsError, MediaError
+from fakesift.features.jobs import Extracted, RunnerFactory
+from fakesift.features.pipeline import Pipeline
+from fakesift.features.registry import specs_for_training
 from fakesift.learning.calibrate import fit_thresholds
+from fakesift.learning.curriculum import fakes_taught
 from fakesift.learning.dataset import (
     LeftOut,
     Progress,
@@ -23,34 +22,34 @@ from fakesift.learning.dataset import (
     no_progress,
     why_unusable,
 )
-from fakesift.learning.examples import NO_FOLD, Examples, balanced_weights
-from fakesift.learning.fit_ensemble import fit_ensemble
-from fakesift.learning.fit_head import fit_head
-from fakesift.learning.folds import collection_folds, group_folds
-from fakesift.learning.graphics import draw_graphic
+from fakesift.learning.examples import Examples
+from fakesift.learning.fit_classifier import fit_classifier
+from fakesift.learning.folds import choose_folds
+from fakesift.learning.head_figures import HeadFigure, head_figures
 from fakesift.learning.labels import LabelledFile
 from fakesift.learning.metrics import Breakdown, Outcomes, break_down
+from fakesift.learning.plan import Lesson, at_most, plan_lessons
 from fakesift.learning.settings import TrainingSettings
-from fakesift.media.sources import Source
+from fakesift.media.parts import Kind
+from fakesift.media.reading import modality_of_file
+from fakesift.media.sources import opened
 from fakesift.models.bundle import Bundle
-from fakesift.models.classifier import Classifier, head_column, head_columns
-from fakesift.models.quantised import Quantised
-from fakesift.models.replay import ReplaySet
+from fakesift.models.classifier import Verdict, probabilities
+from fakesift.models.thresholds import Budget, Thresholds
 
 MIN_GROUPS_PER_CLASS = 3
-FILES_PER_GRAPHIC = 20
-MAX_GRAPHICS = 400
-EDIT_ONE_IN = 6  # Of the copies after the first. More edits cost accuracy and spare no more real files.
-REPLAY_FILES = 600
+_MOST_VOTES_A_COLLECTION = 500  # When thresholds are set
+_VOICES_A_VIDEO = 20
 
 
 @dataclass(frozen=True)
 class Trained:
-    """`figures` are for files that were held out, together with their whole collection or else their group."""
+    """The figures are for files that were held out, together with their whole collection or else their group."""
 
     bundle: Bundle
     held_out_by: str
     figures: Breakdown
+    heads: list[HeadFigure]
     left_out: list[LeftOut]
     cautions: list[str]
 
@@ -62,115 +61,146 @@ def train_bundle(
     progress: Progress = no_progress,
 ) -> Trained:
     settings = settings or TrainingSettings()
-    _require_enough([file.label for file in files], [file.group or file.path for file in files], [])
-    graphics = [draw_graphic(seed) for seed in range(min(MAX_GRAPHICS, len(files) // FILES_PER_GRAPHIC))]
-    sources: list[Source] = [*(file.path for file in files), *graphics]
-    jobs = [
-        Job(
-            source,
-            tuple(Augmentation(seed, seed > 0 and (row + seed) % EDIT_ONE_IN == 0) for seed in range(settings.views)),
-        )
-        for row, source in enumerate(sources)
-    ]
-    results = extract_in_order(runner(CURRENT_SPECS), jobs, progress)
-    drawn = [extracted for extracted in results[len(files) :] if not why_unusable(extracted)]
-    files, results, left_out = _usable(files, results[: len(files)])
+    left_out: list[LeftOut] = []
+    files, kinds_of_file = _identified(at_most(files, settings.most_files), left_out)
+    _require_enough(files, kinds_of_file, [file.group or file.path for file in files], left_out)
+    taught = {(file.label, modality) for file, modality in zip(files, kinds_of_file, strict=True)}
+    specs = specs_for_training(
+        [kind for kind in Kind if any(label in fakes_taught(kind, modality) for label, modality in taught)]
+    )
+    extractor = runner(specs)
+    lessons = list(plan_lessons(files, kinds_of_file, settings))
+    results = extract_in_order(extractor, [lesson.job for lesson in lessons], progress)
+    files, lessons, results = _usable(files, lessons, results, left_out)
 
+    judged = [(lesson, extracted) for lesson, extracted in zip(lessons, results, strict=True) if lesson.stands_for_file]
     labels, collections = np.array([str(file.label) for file in files]), np.array([file.collection for file in files])
-    groups = group_numbers(files, results)
-    _require_enough(labels.tolist(), groups.tolist(), left_out)
-    folds, held_out_by = collection_folds(labels, groups, collections), "collection"
-    if folds is None:
-        folds, held_out_by = group_folds(labels, groups), "group"
-    if folds is None:
-        raise LabelsError("The groups cannot be divided so that each class is both trained on and held out.")
-    examples = Examples(labels, collections, folds, balanced_weights(labels, collections))
+    modalities = np.array([str(lesson.modality) for lesson, _ in judged])
+    groups = group_numbers(files, [extracted for _, extracted in judged])
+    _require_enough(files, modalities.tolist(), groups.tolist(), left_out)
+    folds, held_out_by = choose_folds(labels, groups, collections, modalities)
+    fitted = fit_classifier(
+        lessons, results, Examples(labels, collections, np.arange(len(files)), folds, np.ones(len(files)))
+    )
 
-    copies = [FeatureTable.of([one.views[view] for one in (*results, *drawn)]) for view in range(settings.views)]
-    classifier, scores = _fit_classifier(copies, examples, len(drawn))
-    real = labels == Label.REAL
-    real_groups = len(set(groups[real]))
-    thresholds = fit_thresholds(scores[real], real_groups, settings.budget)
-    decisions = np.array([str(thresholds.decide(score)) for score in scores])
-    figures = break_down(Outcomes(labels, scores, decisions, groups, collections), settings.budget.flag)
-
-    cautions = []
-    if real_groups * settings.budget.flag < 3:
-        cautions.append(
-            f"{real_groups} unrelated real files are too few to be sure of a {settings.budget.flag:.1%} budget."
-        )
-    if held_out_by == "group":
-        cautions.append(
-            "No whole collection could be held out, so expect worse figures on pictures from other sources."
-        )
-    record = {"views": settings.views, "graphics": len(drawn), "held_out_by": held_out_by, "figures": asdict(figures)}
-    replay = _replay_set(copies[0], examples, classifier)
-    bundle = Bundle(CURRENT_SPECS, classifier, settings.budget, {Modality.IMAGE: thresholds}, replay, record)
-    return Trained(bundle, held_out_by, figures, left_out, cautions)
-
-
-def _require_enough(labels: Sequence[str], groups: Sequence[object], left_out: Sequence[LeftOut]) -> None:
-    counts = Counter(label for label, _ in set(zip(labels, groups, strict=True)))
-    if Label.REAL not in counts or len(counts) < 2 or min(counts.values()) < MIN_GROUPS_PER_CLASS:
-        found = ", ".join(f"{count} {label}" for label, count in sorted(counts.items())) or "none"
-        lost = (
-            f" {len(left_out)} files were left out, such as {left_out[0].path}: {left_out[0].reason}."
-            if left_out
-            else ""
-        )
+    answered = [detector.analysis.modalities[0] for detector in fitted.classifier.detectors]
+    scored = np.array([bool(own) for own in fitted.verdicts]) & np.isin(modalities, answered)
+    if unanswered := set(modalities) - set(answered):
         raise LabelsError(
-            f"Training needs real files and at least one class of fake, each with {MIN_GROUPS_PER_CLASS} or more "
-            f"different pictures or groups. Found {found}.{lost}"
+            f"Too few {' and '.join(sorted(unanswered))} files have what their class needs: "
+            "a deepfake needs a face, and so do some real files; a recording needs speech."
         )
+    verdicts = [own for own, kept in zip(fitted.verdicts, scored, strict=True) if kept]
+    scores = np.array([_score(own) for own in verdicts])
+    outcomes = Outcomes(
+        labels[scored], scores, np.full(len(scores), ""), groups[scored], collections[scored], modalities[scored]
+    )
+    thresholds = {
+        modality: _thresholds(modality, outcomes, verdicts, settings.budget) for modality in dict.fromkeys(answered)
+    }
+    decisions = [
+        thresholds[Modality(modality)].decide(score)
+        for modality, score in zip(outcomes.modalities, scores, strict=True)
+    ]
+    outcomes = replace(outcomes, decisions=np.array(decisions, str))
+
+    figures, heads = break_down(outcomes, settings.budget.flag), head_figures(outcomes, verdicts)
+    record = {
+        "views": settings.views,
+        "held_out_by": held_out_by,
+        "figures": asdict(figures),
+        "heads": [asdict(one) for one in heads],
+    }
+    bundle = Bundle(specs, fitted.classifier, settings.budget, thresholds, fitted.replay, record)
+    return Trained(bundle, held_out_by, figures, heads, left_out, _cautions(outcomes, held_out_by, settings.budget))
+
+
+def _identified(files: Sequence[LabelledFile], left_out: list[LeftOut]) -> tuple[list[LabelledFile], list[Modality]]:
+    kept, modalities = [], []
+    for file in files:
+        try:
+            with opened(file.path) as content:
+                modality = modality_of_file(content)
+        except MediaError as error:
+            left_out.append(LeftOut(str(file.path), str(error)))
+            continue
+        if (file.label, modality) == (Label.DEEPFAKE, Modality.AUDIO):
+            raise LabelsError(
+                f"{file.path} is a recording, and deepfake means a changed face. "
+                "Label an imitated voice cloned, and a stock voice ai_generated."
+            )
+        kept.append(file)
+        modalities.append(modality)
+    return kept, modalities
+
+
+def _require_enough(
+    files: Sequence[LabelledFile], modalities: Sequence[str], groups: Sequence[object], left_out: Sequence[LeftOut]
+) -> None:
+    members = set(zip(modalities, (file.label for file in files), groups, strict=True))
+    for modality in sorted(set(modalities)) or ["media"]:
+        counts = Counter(label for own, label, _ in members if own == modality)
+        if Label.REAL not in counts or len(counts) < 2 or min(counts.values()) < MIN_GROUPS_PER_CLASS:
+            found = ", ".join(f"{count} {label}" for label, count in sorted(counts.items())) or "none"
+            first = left_out[0] if left_out else None
+            lost = f" {len(left_out)} files were left out, such as {first.path}: {first.reason}." if first else ""
+            raise LabelsError(
+                f"Training on {modality} files needs real ones and at least one class of fake, each with "
+                f"{MIN_GROUPS_PER_CLASS} or more different files or groups. Found {found}.{lost}"
+            )
 
 
 def _usable(
-    files: Sequence[LabelledFile], results: Sequence[Extracted]
-) -> tuple[list[LabelledFile], list[Extracted], list[LeftOut]]:
-    disputed = contradicted(files, results)
-    kept_files, kept_results, left_out = [], [], []
-    for file, extracted in zip(files, results, strict=True):
+    files: Sequence[LabelledFile], lessons: Sequence[Lesson], results: Sequence[Extracted], left_out: list[LeftOut]
+) -> tuple[list[LabelledFile], list[Lesson], list[Extracted]]:
+    """Without the files that cannot be used, or any lesson from them. The files are numbered afresh."""
+    own_results = [extracted for lesson, extracted in zip(lessons, results, strict=True) if lesson.stands_for_file]
+    disputed = contradicted(files, own_results)
+    kept_files: list[LabelledFile] = []
+    renumbered: dict[int | None, int | None] = {None: None}
+    for number, (file, extracted) in enumerate(zip(files, own_results, strict=True)):
         if reason := why_unusable(extracted):
             left_out.append(LeftOut(str(file.path), reason))
         elif extracted.content_hash in disputed:
             left_out.append(LeftOut(str(file.path), "an identical file has another label"))
         else:
+            renumbered[number] = len(kept_files)
             kept_files.append(file)
-            kept_results.append(extracted)
-    return kept_files, kept_results, left_out
+    kept = [number for number, lesson in enumerate(lessons) if lesson.file in renumbered]
+    kept_lessons = [replace(lessons[number], file=renumbered[lessons[number].file]) for number in kept]
+    return kept_files, kept_lessons, [results[number] for number in kept]
 
 
-def _fit_classifier(
-    copies: Sequence[FeatureTable], examples: Examples, graphics: int
-) -> tuple[Classifier, NDArray[np.float64]]:
-    """The classifier, and each file's held-out score. The tables end with the graphics, which teach only the heads."""
-    with_graphics = Examples(
-        np.append(examples.labels, [str(Label.REAL)] * graphics),
-        np.append(examples.collections, ["drawn graphics"] * graphics),
-        np.append(examples.folds, np.full(graphics, NO_FOLD)),
-        np.append(examples.weights, np.ones(graphics)),
-    )
-    heads, outputs = {}, {}
-    for name in copies[0].vectors:
-        heads[name], outputs[name] = fit_head([copy.vectors[name] for copy in copies], with_graphics)
-    columns = head_columns(outputs, examples.fake_labels) | copies[0].numbers
-    columns = {name: column[: len(examples)] for name, column in columns.items()}
-    ensembles, log_odds = {}, {}
-    for label in examples.fake_labels:
-        ensembles[label], log_odds[label] = fit_ensemble(
-            columns, head_column(next(iter(heads)), label), label, examples
-        )
-    classifier = Classifier(heads, ensembles)
-    return classifier, 1 - classifier.join(log_odds)[Label.REAL]
+def _score(verdicts: Sequence[Verdict]) -> float:
+    return 1 - probabilities(verdicts)[Label.REAL]
 
 
-def _replay_set(table: FeatureTable, examples: Examples, classifier: Classifier) -> ReplaySet:
-    chances = examples.weights / examples.weights.sum()
-    rows = np.sort(np.random.default_rng(0).choice(len(examples), min(REPLAY_FILES, len(examples)), False, chances))
-    kept = table.take(rows)
-    return ReplaySet(
-        tuple(map(Label, examples.labels[rows])),
-        tuple(examples.collections[rows].tolist()),
-        {name: Quantised.of(head.standardise(kept.vectors[name])) for name, head in classifier.heads.items()},
-        kept.numbers,
-    )
+def _thresholds(
+    modality: Modality, outcomes: Outcomes, verdicts: Sequence[list[Verdict]], budget: Budget
+) -> Thresholds:
+    rows, spoken = (np.flatnonzero(~outcomes.fake & (outcomes.modalities == one)) for one in (modality, Modality.AUDIO))
+    _, collection, sizes = np.unique(outcomes.collections[rows], return_inverse=True, return_counts=True)
+    weights, independent = np.minimum(1, _MOST_VOTES_A_COLLECTION / sizes)[collection], len(set(outcomes.groups[rows]))
+    scores = outcomes.scores[rows]
+    if modality is Modality.VIDEO and len(spoken):
+        # Training videos are mostly mute and uploads are not, so each casts half its vote with real speech added.
+        voices = np.random.default_rng(0).choice(spoken, (len(rows), _VOICES_A_VIDEO)).tolist()
+        mute = [
+            [one for one in verdicts[row] if one.detector.analysis.kind is not Kind.SPEECH] for row in rows.tolist()
+        ]
+        lent = [[_score(own + verdicts[voice]) for voice in some] for own, some in zip(mute, voices, strict=True)]
+        scores = np.append(scores, lent)
+        weights = np.append(weights, np.repeat(weights / _VOICES_A_VIDEO, _VOICES_A_VIDEO))
+    return fit_thresholds(scores, independent, budget, weights)
+
+
+def _cautions(outcomes: Outcomes, held_out_by: str, budget: Budget) -> list[str]:
+    cautions = []
+    for modality in np.unique(outcomes.modalities):
+        if (groups := len(set(outcomes.groups[~outcomes.fake & (outcomes.modalities == modality)]))) * budget.flag < 3:
+            cautions.append(
+                f"{groups} unrelated real {modality} files are too few to be sure of a {budget.flag:.1%} budget."
+            )
+    if held_out_by == "group":
+        cautions.append("No whole collection could be held out, so expect worse figures on files from other sources.")
+    return cautions

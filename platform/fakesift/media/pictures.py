@@ -1,25 +1,31 @@
 """Decoding a picture to what a viewer would show: upright, opaque, 8-bit sRGB."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import BinaryIO
 
 import numpy as np
 import pi_heif
-from PIL import ExifTags, Image, ImageCms, ImageOps, TiffImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, TiffImagePlugin, UnidentifiedImageError
 
 from fakesift.domain.errors import MediaError
-from fakesift.domain.limits import MAX_PICTURE_PIXELS, MIN_PICTURE_SIDE_PX
-from fakesift.media.sources import mime_type
+from fakesift.domain.limits import (
+    MAX_PICTURE_BYTES,
+    MAX_PICTURE_FRAMES,
+    MAX_PICTURE_PIXELS,
+    MAX_PIXELS_IN_ALL_FRAMES,
+    MIN_PICTURE_SIDE_PX,
+)
 
 pi_heif.register_heif_opener()
 
-DECODER_VERSION = 1  # Part of the cache key: raise it whenever the pixels change.
 # Pillow knows more formats, some of which start outside programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "HEIF", "TIFF", "BMP")
 FORMAT_NAMES = "JPEG, PNG, WebP, GIF, HEIC, AVIF, TIFF and BMP"
-_MIME_TYPES = {f"image/{name}" for name in ("jpeg", "png", "apng", "webp", "gif", "heic", "avif", "tiff", "bmp")}
+_PICTURE_BRANDS = b"avif avis heic heix heim heis hevc hevx hevm hevs mif1 msf1".split()
 # Larger pictures are halved for as long as their short side stays above this. No extractor needs more.
 WORKING_SIDE_PX = 640
 _SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
@@ -33,7 +39,6 @@ class Picture:
     pixels: Image.Image
     width: int
     height: int
-    has_more_frames: bool = False
 
     @cached_property
     def why_unjudgeable(self) -> str | None:
@@ -45,39 +50,97 @@ class Picture:
         return None
 
 
+class PictureFile:
+    """An open picture, which may have several frames or pages. Its methods raise MediaError."""
+
+    def __init__(self, image: Image.Image) -> None:
+        self._image = image
+        # The other pictures of an MPO are depth maps, gain maps or the second eye, which no viewer shows.
+        self.has_several = image.format != "MPO" and getattr(image, "is_animated", False)
+        self.has_pages = image.format in ("TIFF", "HEIF")
+        self._frames: int = getattr(image, "n_frames", 1) if self.has_several else 1
+        if self.has_several and (
+            self._frames > MAX_PICTURE_FRAMES or self._frames * image.width * image.height > MAX_PIXELS_IN_ALL_FRAMES
+        ):
+            raise MediaError(
+                f"the picture has {self._frames} frames of {image.width} by {image.height} pixels; "
+                f"the limit is {MAX_PICTURE_FRAMES} frames, and {MAX_PIXELS_IN_ALL_FRAMES // 10**9} gigapixels in all"
+            )
+
+    def picture(self) -> Picture:
+        """The current frame or page."""
+        with _as_media_errors():
+            return _decode(self._image)
+
+    def guessed_length_s(self) -> float:
+        return self._duration_s() * self._frames
+
+    def durations_s(self) -> Iterator[float]:
+        """Make each frame or page the current one in turn."""
+        with _as_media_errors():
+            for frame in ImageSequence.Iterator(self._image):
+                _check_size(frame)
+                frame.load()
+                yield self._duration_s()
+
+    def _duration_s(self) -> float:
+        stated_s = float(self._image.info.get("duration", 0)) / 1000
+        return stated_s if stated_s > 0.01 else 0.1  # As browsers do
+
+
+def is_picture(file: BinaryIO) -> bool:
+    file.seek(0)
+    start = file.read(16)
+    if start[4:8] == b"ftyp":  # Shared with MP4, and Pillow claims brands that video has too.
+        return start[8:12] in _PICTURE_BRANDS
+    Image.init()
+    return any(accept and accept(start) for _, accept in map(Image.OPEN.__getitem__, FORMATS))
+
+
+@contextmanager
+def open_picture(file: BinaryIO) -> Iterator[PictureFile]:
+    if (size := file.seek(0, io.SEEK_END)) > MAX_PICTURE_BYTES:
+        raise MediaError(f"the picture has {size:,} bytes; the limit is {MAX_PICTURE_BYTES:,}")
+    file.seek(0)
+    with _as_media_errors():
+        image = Image.open(file, formats=FORMATS)
+        pictures = PictureFile(image)
+    with image:
+        yield pictures
+
+
 def decode_picture(file: BinaryIO) -> Picture:
     """Decode the first frame, or raise MediaError."""
+    with open_picture(file) as pictures:
+        return pictures.picture()
+
+
+@contextmanager
+def _as_media_errors() -> Iterator[None]:
     try:
-        with Image.open(file, formats=FORMATS) as image:
-            return _decode(image)
+        yield
     except MediaError:
         raise
     except UnidentifiedImageError as error:
-        raise MediaError(_why_unidentified(mime_type(file))) from error
+        raise MediaError("the picture is truncated or damaged: its header cannot be read") from error
     except Image.DecompressionBombError as error:
         raise _too_large() from error
     except Exception as error:  # Each decoder has its own idea of what to raise on bad bytes.
         raise MediaError(f"the picture is truncated or damaged: {str(error).strip()}") from error
 
 
+def _check_size(image: Image.Image) -> None:
+    if image.width * image.height > MAX_PICTURE_PIXELS:
+        raise _too_large()
+
+
 def _too_large() -> MediaError:
     return MediaError(f"the picture is larger than the limit of {MAX_PICTURE_PIXELS // 10**6} megapixels")
 
 
-def _why_unidentified(mime: str | None) -> str:
-    if mime in _MIME_TYPES:
-        return f"the picture is truncated or damaged: its {mime} header cannot be read"
-    if mime and mime.startswith(("video/", "audio/")):
-        return f"video and audio are not supported ({mime}): only pictures are analysed"
-    return f"not a supported media file{f' ({mime})' if mime else ''}: fakesift reads {FORMAT_NAMES} pictures"
-
-
 def _decode(image: Image.Image) -> Picture:
     width, height = image.size
-    if width * height > MAX_PICTURE_PIXELS:
-        raise _too_large()
-    # An MPO's other pictures are depth maps, gain maps or the second eye, which no viewer shows.
-    has_more_frames = image.format != "MPO" and getattr(image, "is_animated", False)
+    _check_size(image)
     drafted = image.draft(None, (WORKING_SIDE_PX, WORKING_SIDE_PX))
     image.load()
     if not drafted:
@@ -94,7 +157,7 @@ def _decode(image: Image.Image) -> Picture:
         pixels = pixels.reduce(2**halvings)
     pixels = _to_srgb(_upright(pixels, image.getexif()), image.info.get("icc_profile"))
     pixels.info.clear()
-    return Picture(pixels, width, height, has_more_frames)
+    return Picture(pixels, width, height)
 
 
 def _upright(pixels: Image.Image, exif: Image.Exif) -> Image.Image:

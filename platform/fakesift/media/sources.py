@@ -11,7 +11,7 @@ from typing import BinaryIO, cast
 import filetype
 
 from fakesift.domain.errors import MediaError
-from fakesift.domain.limits import MAX_PICTURE_BYTES
+from fakesift.domain.limits import MAX_FILE_BYTES
 
 Source = str | os.PathLike[str] | bytes
 
@@ -45,8 +45,8 @@ def opened(source: Source) -> Iterator[BinaryIO]:
             file.seek(0)
             if size == 0:
                 raise MediaError("the file is empty")
-            if size > MAX_PICTURE_BYTES:
-                raise MediaError(f"the file has {size:,} bytes; the limit is {MAX_PICTURE_BYTES:,}")
+            if size > MAX_FILE_BYTES:
+                raise MediaError(f"the file has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}")
             yield file
     except FileNotFoundError as error:
         raise MediaError("the file does not exist") from error

@@ -19,16 +19,21 @@ from fakesift.domain.classes import Label, Modality
 from fakesift.domain.errors import BundleError
 from fakesift.features.extractor import ExtractorSpec
 from fakesift.features.registry import extractor_for
+from fakesift.media.parts import Kind
+from fakesift.models.analyses import BY_NAME
 from fakesift.models.archive import fingerprint, read_archive, write_archive
-from fakesift.models.classifier import Classifier
-from fakesift.models.ensemble import Ensemble, Line
+from fakesift.models.classifier import PRIOR_REAL, Classifier, Detector, Head
+from fakesift.models.ensemble import Calibration, Ensemble, WeightedSum
 from fakesift.models.head import KernelHead, Standardiser
+from fakesift.models.hmm import HmmHead
+from fakesift.models.passages import Pooling
 from fakesift.models.quantised import Quantised
 from fakesift.models.replay import ReplaySet
 from fakesift.models.thresholds import Budget, Thresholds
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_BUNDLE = Path(__file__).with_name("default.fakesift")
+_Space = tuple[Standardiser, Quantised, Quantised]
 _HEAD_ARRAYS = ("ignored", "point_weights", "linear", "bias", "gamma")
 
 
@@ -40,7 +45,7 @@ class Bundle:
     classifier: Classifier
     budget: Budget
     thresholds: dict[Modality, Thresholds]
-    replay: ReplaySet
+    replay: dict[Kind, ReplaySet]
     training: dict[str, Any]
 
     @cached_property
@@ -60,7 +65,8 @@ def load_bundle(path: str | os.PathLike[str] | None = None) -> Bundle:
     try:
         manifest = json.loads(members["manifest.json"])
         if manifest["format"] != FORMAT_VERSION:
-            raise BundleError(f"{path} has bundle format {manifest['format']}, which needs a newer fakesift.")
+            remedy = "Train it again" if manifest["format"] < FORMAT_VERSION else "It needs a newer fakesift"
+            raise BundleError(f"{path} has bundle format {manifest['format']}, not {FORMAT_VERSION}. {remedy}.")
         bundle = _from_members(manifest, members)
     except (KeyError, TypeError, ValueError, SafetensorError, LightGBMError) as error:
         raise BundleError(f"{path} is damaged or is not a model bundle: {error!r}.") from error
@@ -71,81 +77,112 @@ def load_bundle(path: str | os.PathLike[str] | None = None) -> Bundle:
 
 
 def _to_members(bundle: Bundle) -> dict[str, bytes]:
-    classifier, replay = bundle.classifier, bundle.replay
+    classifier = bundle.classifier
     manifest = {
         "format": FORMAT_VERSION,
         "extractors": [asdict(spec) for spec in bundle.extractors],
-        "heads": list(classifier.heads),
-        "ensembles": {
-            label: {
-                "inputs": one.inputs,
-                "lead": one.lead,
-                "lead_line": asdict(one.lead_line),
-                "trust": one.trust,
-                "calibration": asdict(one.calibration),
-            }
-            for label, one in classifier.ensembles.items()
+        "heads": {
+            head.name: {"extractor": head.extractor, "modalities": head.modalities, "labels": head.labels}
+            for head in classifier.heads
         },
-        "prior_real": classifier.prior_real,
+        "detectors": {
+            detector.analysis.name: {
+                "inputs": detector.ensemble.inputs,
+                "start": asdict(detector.ensemble.start),
+                "trust": detector.ensemble.trust,
+                "calibration": asdict(detector.ensemble.calibration),
+                "pooling": asdict(detector.pooling),
+                "sharpness": detector.sharpness,
+            }
+            for detector in classifier.detectors
+        },
+        "prior_real": PRIOR_REAL,
         "budget": asdict(bundle.budget),
         "thresholds": {modality: asdict(thresholds) for modality, thresholds in bundle.thresholds.items()},
+        "replay": {kind: list(replay.vectors) for kind, replay in bundle.replay.items()},
         "training": bundle.training,
     }
-    rows = {"labels": replay.labels, "collections": replay.collections}
-    members = {
-        "manifest.json": json.dumps(manifest, indent=1).encode(),
-        "replay/rows.json": json.dumps(
-            rows | {"numbers": {name: one.tolist() for name, one in replay.numbers.items()}}
-        ).encode(),
-    }
-    for name, head in classifier.heads.items():
-        arrays = vars(head.standardise) | _pack(head.directions, "directions") | _pack(head.points, "points")
-        members[f"heads/{name}.safetensors"] = tensors.save(arrays | {key: getattr(head, key) for key in _HEAD_ARRAYS})
-        members[f"replay/{name}.safetensors"] = tensors.save(_pack(replay.vectors[name], "vectors"))
-    for label, ensemble in classifier.ensembles.items():
-        members[f"ensembles/{label}/forest.txt"] = ensemble.forest.model_to_string().encode()
-        members[f"ensembles/{label}/boosted.txt"] = ensemble.boosted.model_to_string().encode()
+    members = {"manifest.json": json.dumps(manifest, indent=1).encode()}
+    for head in classifier.heads:
+        members[f"heads/{head.name}.safetensors"] = _saved(_head_arrays(head.model))
+        if isinstance(model := head.model, KernelHead):  # The bulk of a head, which all of one extractor share
+            space = vars(model.standardise) | _pack(model.directions, "directions") | _pack(model.points, "points")
+            if members.setdefault(f"spaces/{head.extractor}.safetensors", saved := _saved(space)) != saved:
+                raise ValueError(f"The heads of {head.extractor} were not fitted on the same points.")
+    for detector in classifier.detectors:
+        for name, trees in (("forest", detector.ensemble.forest), ("boosted", detector.ensemble.boosted)):
+            members[f"ensembles/{detector.analysis.name}/{name}.txt"] = trees.model_to_string().encode()
+    for kind, replay in bundle.replay.items():
+        rows = {"labels": replay.labels, "modalities": replay.modalities, "collections": replay.collections}
+        numbers = {name: column.tolist() for name, column in replay.numbers.items()}
+        members[f"replay/{kind}.json"] = json.dumps(rows | {"numbers": numbers}).encode()
+        for name, vectors in replay.vectors.items():
+            members[f"replay/{name}.safetensors"] = _saved(_pack(vectors, "vectors"))
     return members
 
 
 def _from_members(manifest: Mapping[str, Any], members: Mapping[str, bytes]) -> Bundle:
-    heads = {name: _head(tensors.load(members[f"heads/{name}.safetensors"])) for name in manifest["heads"]}
-    ensembles = {
-        Label(label): Ensemble(
-            tuple(one["inputs"]),
-            one["lead"],
-            Line(**one["lead_line"]),
-            Booster(model_str=members[f"ensembles/{label}/forest.txt"].decode()),
-            Booster(model_str=members[f"ensembles/{label}/boosted.txt"].decode()),
-            one["trust"],
-            Line(**one["calibration"]),
-        )
-        for label, one in manifest["ensembles"].items()
+    spaces = {
+        Path(name).stem: _space(tensors.load(content))
+        for name, content in members.items()
+        if name.startswith("spaces/")
     }
-    rows = json.loads(members["replay/rows.json"])
-    replay = ReplaySet(
-        tuple(map(Label, rows["labels"])),
-        tuple(rows["collections"]),
-        {name: _unpack(tensors.load(members[f"replay/{name}.safetensors"]), "vectors") for name in heads},
-        {name: np.array(column) for name, column in rows["numbers"].items()},
+    heads = tuple(
+        Head(
+            one["extractor"],
+            tuple(map(Modality, one["modalities"])),
+            tuple(map(Label, one["labels"])),
+            _head(tensors.load(members[f"heads/{name}.safetensors"]), spaces.get(one["extractor"])),
+        )
+        for name, one in manifest["heads"].items()
     )
     return Bundle(
         tuple(ExtractorSpec(**spec) for spec in manifest["extractors"]),
-        Classifier(heads, ensembles, manifest["prior_real"]),
+        Classifier(heads, tuple(_detector(name, one, members) for name, one in manifest["detectors"].items())),
         Budget(**manifest["budget"]),
         {Modality(modality): Thresholds(**one) for modality, one in manifest["thresholds"].items()},
-        replay,
+        {Kind(kind): _replay(kind, names, members) for kind, names in manifest["replay"].items()},
         manifest["training"],
     )
 
 
-def _head(arrays: Mapping[str, NDArray[Any]]) -> KernelHead:
-    return KernelHead(
-        Standardiser(arrays["mean"], arrays["deviation"]),
-        _unpack(arrays, "directions"),
-        _unpack(arrays, "points"),
-        *(arrays[key] for key in _HEAD_ARRAYS),
+def _detector(name: str, stored: Mapping[str, Any], members: Mapping[str, bytes]) -> Detector:
+    forest, boosted = (
+        Booster(model_str=members[f"ensembles/{name}/{one}.txt"].decode()) for one in ("forest", "boosted")
     )
+    start, calibration = WeightedSum(**stored["start"]), Calibration(**stored["calibration"])
+    ensemble = Ensemble(tuple(stored["inputs"]), start, forest, boosted, stored["trust"], calibration)
+    return Detector(BY_NAME[name], ensemble, Pooling(**stored["pooling"]), stored["sharpness"])
+
+
+def _replay(kind: str, names: list[str], members: Mapping[str, bytes]) -> ReplaySet:
+    rows = json.loads(members[f"replay/{kind}.json"])
+    return ReplaySet(
+        tuple(map(Label, rows["labels"])),
+        tuple(map(Modality, rows["modalities"])),
+        tuple(rows["collections"]),
+        {name: _unpack(tensors.load(members[f"replay/{name}.safetensors"]), "vectors") for name in names},
+        {name: np.array(column) for name, column in rows["numbers"].items()},
+    )
+
+
+def _saved(arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    # safetensors writes an array's memory as it lies, whatever its strides.
+    return tensors.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+
+
+def _head_arrays(head: KernelHead | HmmHead) -> dict[str, NDArray[Any]]:
+    if isinstance(head, HmmHead):
+        return asdict(head)
+    return {key: getattr(head, key) for key in _HEAD_ARRAYS}
+
+
+def _space(arrays: Mapping[str, NDArray[Any]]) -> _Space:
+    return Standardiser(arrays["mean"], arrays["deviation"]), _unpack(arrays, "directions"), _unpack(arrays, "points")
+
+
+def _head(arrays: Mapping[str, NDArray[Any]], space: _Space | None) -> KernelHead | HmmHead:
+    return KernelHead(*space, *(arrays[key] for key in _HEAD_ARRAYS)) if space else HmmHead(**arrays)
 
 
 def _pack(matrix: Quantised, name: str) -> dict[str, NDArray[Any]]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from fakesift.models.quantised import Quantised
 
 _MOST_DEVIATIONS = 5
+_ROWS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class KernelHead:
 
     def __call__(self, vectors: NDArray[np.float16]) -> NDArray[np.float64]:
         """(rows, d) in, (rows, c) out: near +1 for that class of fake, and near -1 otherwise."""
+        starts = range(0, len(vectors), _ROWS_AT_ONCE)
+        return np.concatenate([self._outputs(vectors[start : start + _ROWS_AT_ONCE]) for start in starts])
+
+    def _outputs(self, vectors: NDArray[np.float16]) -> NDArray[np.float64]:
         # einsum stays on one thread and gives a row the same sum in any batch. BLAS does neither.
         rows = self.standardise(vectors)
         along = np.einsum("nd,dk->nk", rows, self.directions.values)

@@ -16,8 +16,9 @@ class Quantised:
     steps: NDArray[np.float32]
 
     @classmethod
-    def of(cls, matrix: NDArray[np.floating[Any]]) -> Self:
-        steps = np.maximum(np.abs(matrix).max(axis=0).astype(np.float32) / 127, np.float32(1e-12))
+    def of(cls, matrix: NDArray[np.floating[Any]], most: int) -> Self:
+        """Levels run from -`most` to `most`. The fewer they are, the smaller they compress."""
+        steps = np.maximum(np.abs(matrix).max(axis=0).astype(np.float32) / most, np.float32(1e-12))
         return cls(np.rint(matrix / steps).astype(np.int8, order="C"), steps)
 
     @cached_property

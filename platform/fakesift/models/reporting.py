@@ -1,72 +1,88 @@
 """From what was extracted of a file to what is said about it."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fakesift.domain.classes import FAKE_LABELS, Decision, Label, Modality
-from fakesift.domain.report import Contribution, Finding, Report, Skip
-from fakesift.features.pipeline import Extracted
-from fakesift.features.table import FeatureTable
-from fakesift.models.bundle import Bundle
+from scipy.special import logit
 
-# The analysis that answers for each class, and what it tells a reviewer.
-_ANALYSES = {
-    Label.AI_GENERATED: ("generated_image", "The picture as a whole resembles the output of image generators."),
-    Label.DEEPFAKE: ("face_swap", "The picture as a whole resembles those with a manipulated face."),
-    Label.CLONED: ("cloned_region", "The picture as a whole resembles those with copied or filled-in regions."),
-}
+from fakesift.domain.classes import FAKE_LABELS, Decision, Label
+from fakesift.domain.report import Contribution, Report, Skip
+from fakesift.features.jobs import Extracted
+from fakesift.media.parts import Facts, Kind
+from fakesift.models.analyses import ANALYSES
+from fakesift.models.bundle import Bundle
+from fakesift.models.classifier import Verdict, probabilities
+from fakesift.models.findings import findings_of
+
 _MAIN_CONTRIBUTIONS = 3
 
 
 def report_on(extracted: Extracted, path: str | None, bundle: Bundle) -> Report:
+    return report_with_verdicts(extracted, path, bundle)[0]
+
+
+def report_with_verdicts(extracted: Extracted, path: str | None, bundle: Bundle) -> tuple[Report, list[Verdict]]:
     """A file is inconclusive until something has been shown about it."""
+    if not (facts := extracted.facts):
+        return Report(path=path, decision=Decision.ERROR, error=extracted.error, model=bundle.version), []
+    thresholds = bundle.thresholds.get(facts.modality)
+    verdicts = bundle.classifier.judge(facts.modality, extracted.tables) if thresholds else []
     report = Report(
         path=path,
-        modality=extracted.modality,
-        width=extracted.width,
-        height=extracted.height,
+        modality=facts.modality,
+        width=facts.width,
+        height=facts.height,
+        duration_s=facts.duration_s,
         decision=Decision.INCONCLUSIVE,
+        skipped=tuple(skip for _, skip in sorted(_skips(facts, verdicts, bundle), key=lambda ranked: ranked[0])),
         model=bundle.version,
     )
-    if extracted.error:
-        return replace(report, decision=Decision.ERROR, error=extracted.error)
+    if not thresholds or not verdicts:
+        return report, verdicts
 
-    features, classifier = extracted.views[0], bundle.classifier
-    skipped = tuple(_skips(extracted, bundle))
-    if features.skipped:
-        return replace(report, skipped=skipped)
+    chances = probabilities(verdicts)
+    decision = thresholds.decide(score := 1 - chances[Label.REAL])
+    if decision is Decision.CLEAR and any(skip.failed for skip in report.skipped):
+        return report, verdicts
 
-    columns = classifier.columns(FeatureTable.of([features]))
-    probabilities = {label: float(column[0]) for label, column in classifier.probabilities(columns).items()}
-    score = 1 - probabilities[Label.REAL]
-    decision = bundle.thresholds[Modality.IMAGE].decide(score)
-    if decision is Decision.CLEAR and any(skip.failed for skip in skipped):
-        return replace(report, skipped=skipped)
-
-    likeliest = max(classifier.ensembles, key=probabilities.__getitem__)
-    technique, summary = _ANALYSES[likeliest]
-    shares = classifier.ensembles[likeliest].contributions(columns)
-    contributions = [Contribution(name, float(share[0])) for name, share in shares.items()]
+    strongest = max(verdicts, key=lambda verdict: verdict.highest)
+    least = min(strongest.highest, float(logit(thresholds.review)))
+    findings = [finding for verdict in verdicts for finding in findings_of(verdict, least, facts.duration_s)]
     clear = decision is Decision.CLEAR
     return replace(
         report,
         decision=decision,
-        label=Label.REAL if clear else likeliest,
+        label=Label.REAL if clear else max(FAKE_LABELS, key=chances.__getitem__),
         score=score,
-        probabilities=probabilities,
-        findings=() if clear else (Finding(technique=technique, score=probabilities[likeliest], summary=summary),),
-        skipped=skipped,
-        contributions=tuple(sorted(contributions, key=lambda one: -abs(one.log_odds))[:_MAIN_CONTRIBUTIONS]),
-    )
+        probabilities=chances,
+        findings=() if clear else tuple(sorted(findings, key=lambda finding: -finding.score)),
+        contributions=_contributions(strongest),
+    ), verdicts
 
 
-def _skips(extracted: Extracted, bundle: Bundle) -> list[Skip]:
-    skips = []
-    for label in FAKE_LABELS:
-        analysis, _ = _ANALYSES[label]
-        if label not in bundle.classifier.ensembles:
-            skips.append(Skip(analysis, f"this model was not trained on the class {label}"))
-        elif missing := extracted.views[0].skipped:
-            skips.insert(0, Skip(analysis, missing[0].reason))
-        elif extracted.has_more_frames:
-            skips.insert(0, Skip(analysis, "only the first of several frames or pages was analysed", failed=True))
-    return skips
+def _contributions(verdict: Verdict) -> tuple[Contribution, ...]:
+    suspect = verdict.log_odds == verdict.highest
+    columns = {name: column[suspect] for name, column in verdict.evidence.columns.items()}
+    shares = [
+        Contribution(name, float(one.mean())) for name, one in verdict.detector.ensemble.contributions(columns).items()
+    ]
+    return tuple(sorted(shares, key=lambda one: -abs(one.log_odds))[:_MAIN_CONTRIBUTIONS])
+
+
+def _skips(facts: Facts, verdicts: Sequence[Verdict], bundle: Bundle) -> Iterator[tuple[int, Skip]]:
+    """Each with a rank, by which the one that best explains an inconclusive file comes first."""
+    trained = {detector.analysis for detector in bundle.classifier.detectors}
+    answered = {verdict.detector.analysis for verdict in verdicts}
+    for analysis in (one for one in ANALYSES if facts.modality in one.modalities):
+        if facts.modality not in bundle.thresholds:
+            yield 2, Skip(analysis.technique, f"this model was not trained on any {facts.modality}")
+        elif analysis not in trained:
+            yield 2, Skip(analysis.technique, "this model was not trained to find it")
+        elif analysis.kind in facts.lost:
+            yield 0, Skip(analysis.technique, facts.lost[analysis.kind], failed=True)
+        elif analysis not in answered:
+            yield 1, Skip(analysis.technique, why_absent(analysis.kind, facts))
+
+
+def why_absent(kind: Kind, facts: Facts) -> str:
+    return facts.absent.get(kind, "no face" if kind is Kind.FACE else "nothing to look at")

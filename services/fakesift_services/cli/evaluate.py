@@ -19,7 +19,7 @@ from fakesift_services.cli.options import (
     choose_runner,
     starts_with,
 )
-from fakesift_services.cli.terminal import note, note_left_out, print_breakdown, progress
+from fakesift_services.cli.terminal import note, note_left_out, print_breakdown, print_heads, progress
 
 if TYPE_CHECKING:
     from fakesift.learning.evaluate import Evaluation
@@ -59,6 +59,7 @@ def evaluate(
 def _print(evaluation: "Evaluation") -> None:
     print(f"Model {evaluation.model}, with a budget of {evaluation.budget.flag:.1%} of real files flagged")
     print_breakdown(evaluation.figures)
+    print_heads(evaluation.heads)
     answers = next(iter(evaluation.confusion.values()))
     print(f"\n{'Labelled / said':15}", *(f"{answer:>13}" for answer in answers))
     for label, counts in evaluation.confusion.items():

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from fakesift.domain.classes import Decision, Label
-from fakesift.domain.report import Report
+from fakesift.domain.report import Finding, Report
 from fakesift_services.cli.terminal import printable
 
 TABLE_HEADER = f"{'DECISION':12}  {'LABEL':12}  {'SCORE':5}  FILE"
@@ -23,6 +23,9 @@ def table_line(report: Report) -> str:
         decision = typer.style(decision, fg=_COLOURS.get(report.decision))
     score = "-" if report.score is None else f"{report.score:.3f}"
     why = report.skipped[0].reason if report.decision is Decision.INCONCLUSIVE else report.error
+    if report.findings:
+        more = f", and {len(report.findings) - 1} more" if len(report.findings) > 1 else ""
+        why = _placed(report.findings[0]) + more
     return f"{decision}  {report.label or '-':12}  {score:5}  " + printable(
         f"{report.path}  ({why})" if why else f"{report.path}"
     )
@@ -30,9 +33,15 @@ def table_line(report: Report) -> str:
 
 def csv_row(report: Report) -> list[object]:
     cells = vars(report) | {f"p_{label}": chance for label, chance in (report.probabilities or {}).items()}
-    cells["findings"] = "; ".join(f"{finding.technique}: {finding.summary}" for finding in report.findings)
+    cells["findings"] = "; ".join(f"{_placed(finding)}: {finding.summary}" for finding in report.findings)
     cells["skipped"] = "; ".join(f"{skip.analysis}: {skip.reason}" for skip in report.skipped)
     return [_inert(cells.get(column)) for column in CSV_HEADER]
+
+
+def _placed(finding: Finding) -> str:
+    box = f" at {','.join(map(str, finding.box))}" if finding.box else ""
+    span = "" if finding.start_s is None else f" from {finding.start_s:.1f} to {finding.end_s:.1f} s"
+    return f"{finding.technique}{box}{span}"
 
 
 def _inert(cell: object) -> object:

@@ -11,6 +11,7 @@ import typer
 
 from fakesift.domain.errors import FakesiftError
 from fakesift_services.cli.evaluate import evaluate
+from fakesift_services.cli.models import models
 from fakesift_services.cli.scan import scan
 from fakesift_services.cli.terminal import printable
 from fakesift_services.cli.train import train
@@ -18,6 +19,7 @@ from fakesift_services.cli.train import train
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (scan, train, evaluate):
     app.command()(command)
+app.add_typer(models, name="models")
 
 
 def _print_version(wanted: bool) -> None:
@@ -30,7 +32,7 @@ def _print_version(wanted: bool) -> None:
 def _options(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
 ) -> None:
-    """Tell real pictures from generated ones."""
+    """Tell real pictures, video and speech from fakes."""
 
 
 def main() -> None:

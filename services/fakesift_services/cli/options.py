@@ -12,7 +12,7 @@ from fakesift.domain.errors import FakesiftError
 from fakesift_services.ray_runtime import LOCAL
 
 if TYPE_CHECKING:
-    from fakesift.features.pipeline import RunnerFactory
+    from fakesift.features.jobs import RunnerFactory
 
 RAY_FROM_FILES = 1000  # Below this, Ray's start-up does not pay.
 

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from fakesift.domain.classes import FAKE_LABELS, Decision
+from fakesift.domain.classes import Decision
 from fakesift.media.sources import walk
 from fakesift_services.cli.formats import CSV_HEADER, TABLE_HEADER, csv_row, table_line
 from fakesift_services.cli.options import Model, NoCache, NoRay, RayAddress, check_output, choose_runner, starts_with
@@ -30,7 +30,7 @@ def scan(
     no_ray: NoRay = False,
     no_cache: NoCache = False,
 ) -> None:
-    """Say of each picture whether it looks generated.
+    """Say of each picture, video or recording whether it looks fake.
 
     Exits with 0 when every file was read, 1 when some gave an error, and 2 when the scan could not run.
     """
@@ -43,6 +43,7 @@ def scan(
             if not file.endswith(csv_path.name) or os.path.realpath(file) != os.path.realpath(csv_path)
         ]
     runner = choose_runner(len(files), ray_address, no_ray, no_cache)
+    from fakesift.models.analyses import ANALYSES
     from fakesift.scan import Scanner
 
     scanner = Scanner(model, runner=runner)
@@ -64,9 +65,10 @@ def scan(
         note("Found no files to scan.")
     elif not as_json:
         counts = ", ".join(f"{decisions[decision]} {decision}" for decision in Decision if decisions[decision])
-        unchecked = ", ".join(label for label in FAKE_LABELS if label not in scanner.bundle.classifier.ensembles)
+        checked = {detector.analysis.technique for detector in scanner.bundle.classifier.detectors}
+        unchecked = ", ".join(sorted({analysis.technique for analysis in ANALYSES} - checked))
         note("")
-        note(f"{counts}. Clear means that no evidence was found, not that a picture is authentic.")
+        note(f"{counts}. Clear means that no evidence was found, not that a file is authentic.")
         if unchecked:
             note(f"This model does not check for: {unchecked}.")
     raise typer.Exit(1 if decisions[Decision.ERROR] else 0)

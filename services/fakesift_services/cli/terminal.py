@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 if TYPE_CHECKING:
     from fakesift.learning.dataset import LeftOut
+    from fakesift.learning.head_figures import HeadFigure
     from fakesift.learning.metrics import Breakdown
 
 Item = TypeVar("Item")
@@ -54,10 +55,21 @@ def print_breakdown(breakdown: "Breakdown") -> None:
     print(f"{overall.reals} real and {overall.fakes} fake files; 95% intervals in brackets")
     for name, estimate in overall.by_title().items():
         print(f"  {name:18} {estimate or '-'}")
-    for heading, parts in (("Class", breakdown.by_class), ("Collection", breakdown.by_collection)):
+    for heading, parts in (
+        ("Modality", breakdown.by_modality),
+        ("Class", breakdown.by_class),
+        ("Collection", breakdown.by_collection),
+    ):
         width = max(len(printable(name)) for name in (heading, *parts))
         if parts:
             print(f"\n{heading:{width}}  Real  Fake  {'AUC':19}  {'Recall':19}  Reals flagged")
         for name, part in parts.items():
             cells = "  ".join(f"{estimate or '-'!s:19}" for estimate in (part.auc, part.recall, part.reals_flagged))
             print(f"{printable(name):{width}} {part.reals:5} {part.fakes:5}  {cells}".rstrip())
+
+
+def print_heads(heads: Sequence["HeadFigure"]) -> None:
+    if heads:
+        print(f"\n{'Analysis':22}  {'Head':14}  Real  Fake  AUC")
+    for one in heads:
+        print(f"{one.analysis:22}  {one.head:14} {one.reals:5} {one.fakes:5}  {one.auc}")

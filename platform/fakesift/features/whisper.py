@@ -1,0 +1,82 @@
+"""The first layers of Whisper's encoder, which still hear how speech sounds and not yet what it says."""
+
+from functools import cached_property
+from typing import ClassVar
+
+import torch
+from safetensors import safe_open
+from torch import Tensor
+from torch.nn.functional import conv1d, gelu
+
+from fakesift.features.extractor import Extraction, ExtractorSpec
+from fakesift.features.transformer import Block, dense, fastest_dtype, norm
+from fakesift.features.weights import HubFile, verified_weights
+from fakesift.media.parts import SAMPLE_RATE, Kind, Samples, Speech
+
+WEIGHTS = HubFile("openai/whisper-base", "e37978b90ca9030d5170a5c07aadb050351a65bb", "model.safetensors")
+DEPTH = 3
+_PREFIX = "model.encoder."
+_FFT, _HOP, _MELS = 400, 160, 80
+_LEVEL = 0.05  # Every window is brought to this, so that loudness says nothing.
+
+
+class WhisperLayers:
+    """The mean activation of each hidden unit in the second and third layers: 2 x 2048 numbers.
+
+    The encoder gets the window alone, not padded to the 30 s that it was trained on, which would cost ten times more.
+    """
+
+    current: ClassVar = ExtractorSpec("whisper", 1, "07cadb9f25677c8d50df603e66a98fbd842cce45047139baeb16e6219a1e807b")
+    kind: ClassVar = Kind.SPEECH
+
+    def __init__(self, spec: ExtractorSpec) -> None:
+        self._dtype = fastest_dtype()
+        self.precision = str(self._dtype)
+        with safe_open(verified_weights(WEIGHTS, spec.weights_sha256), "pt") as file:
+            names = [name for name in file.keys() if name.startswith(_PREFIX)]  # noqa: SIM118
+            weights = {name.removeprefix(_PREFIX): file.get_tensor(name) for name in names}
+        self._stem = {name: one.to(self._dtype) for name, one in weights.items() if not name.startswith("layer")}
+        self._blocks = [self._block(weights, f"layers.{number}") for number in range(DEPTH)]
+
+    @torch.inference_mode()
+    def extract(self, part: Speech) -> Extraction:
+        stem, mels = self._stem, self._log_mels(part.samples)[None].to(self._dtype)
+        frames = gelu(conv1d(mels, stem["conv1.weight"], stem["conv1.bias"], padding=1))
+        tokens = gelu(conv1d(frames, stem["conv2.weight"], stem["conv2.bias"], stride=2, padding=1))[0].T.contiguous()
+        tokens += stem["embed_positions.weight"][: len(tokens)]
+        means = []
+        for block in self._blocks:
+            tokens = block.attend(tokens)
+            hidden = block.hidden(tokens)
+            means.append(hidden.float().mean(0))
+            if len(means) < DEPTH:
+                tokens += block.narrow(hidden)
+        return Extraction(vector=torch.cat(means[1:]).half().numpy())
+
+    def _log_mels(self, samples: Samples) -> Tensor:
+        levelled = torch.from_numpy(samples * (_LEVEL / max(float(samples.std()), 1e-6)))
+        spectra = torch.stft(levelled, _FFT, _HOP, window=torch.hann_window(_FFT), return_complex=True)[:, :-1]
+        mels = (self._filters @ (spectra.real.square() + spectra.imag.square())).clamp(min=1e-10).log10()
+        return (mels.clamp(min=mels.max() - 8) + 4) / 4
+
+    @cached_property
+    def _filters(self) -> Tensor:
+        import librosa  # Slow to import, and pictures have no need of it.
+
+        return torch.from_numpy(librosa.filters.mel(sr=SAMPLE_RATE, n_fft=_FFT, n_mels=_MELS))
+
+    def _block(self, weights: dict[str, Tensor], layer: str) -> Block:
+        def pair(name: str) -> tuple[Tensor, Tensor, torch.dtype]:
+            weight = weights[f"{layer}.{name}.weight"]
+            return weight, weights.get(f"{layer}.{name}.bias", torch.zeros(len(weight))), self._dtype  # Keys have none.
+
+        matrices, biases, _ = zip(*(pair(f"self_attn.{letter}_proj") for letter in "qkv"), strict=True)
+        return Block(
+            attention_norm=norm(*pair("self_attn_layer_norm")),
+            qkv=dense(torch.cat(matrices), torch.cat(biases), self._dtype),
+            project=dense(*pair("self_attn.out_proj")),
+            mlp_norm=norm(*pair("final_layer_norm")),
+            widen=dense(*pair("fc1")),
+            activate=gelu,
+            narrow=dense(*pair("fc2")),
+        )

@@ -1,0 +1,90 @@
+"""Which parts of which files teach the heads of one kind, and how much each counts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fakesift.domain.classes import Label, Modality
+from fakesift.features.jobs import Extracted
+from fakesift.features.table import FeatureTable
+from fakesift.learning.examples import NO_FOLD, Examples, balanced_weights
+from fakesift.learning.fit_head import HeadSettings
+from fakesift.learning.plan import Lesson
+from fakesift.media.parts import Kind
+from fakesift.models.analyses import ANALYSES
+
+MOST_PARTS_A_COPY = 3  # More are too alike to be worth their place in the head.
+
+
+@dataclass(frozen=True)
+class Course:
+    """The heads for one kind of part in files of the modalities that they `judge`. Sequences need no `settings`."""
+
+    kind: Kind
+    judge: tuple[Modality, ...]
+    settings: HeadSettings | None = None
+
+
+_IMAGE, _VIDEO, _AUDIO = (Modality.IMAGE,), (Modality.VIDEO,), (Modality.AUDIO,)
+COURSES = (
+    Course(Kind.SCENE, _IMAGE, HeadSettings(768, 0.03, blind_to_real_collections=True)),
+    # Blindness to what parts real collections helps with pictures, and harms with video.
+    Course(Kind.SCENE, _VIDEO, HeadSettings(768, 0.03)),
+    Course(Kind.FACE, _IMAGE + _VIDEO, HeadSettings(256, 0.2)),
+    Course(Kind.MOTION, _VIDEO),
+    Course(Kind.SPEECH, _AUDIO + _VIDEO, HeadSettings(192, 0.2)),
+)
+
+
+@dataclass(frozen=True)
+class Curriculum:
+    """One row a part. `lessons` numbers the lesson that each came from, in rising order."""
+
+    table: FeatureTable
+    examples: Examples
+    modalities: NDArray[np.str_]
+    lessons: NDArray[np.intp]
+
+
+def fakes_taught(kind: Kind, modality: Modality) -> set[Label]:
+    """A video's label says nothing of its soundtrack, and a face swap leaves the scene round it real."""
+    if kind is Kind.MOTION:
+        return {Label.DEEPFAKE} if modality is Modality.VIDEO else set()
+    return {label for one in ANALYSES if (one.kind, one.modalities[0]) == (kind, modality) for label in one.labels}
+
+
+def curriculum_for(
+    course: Course, lessons: Sequence[Lesson], results: Sequence[Extracted], folds: NDArray[np.intp]
+) -> Curriculum | None:
+    """`folds` is by file. None unless the parts teach both real and some fake."""
+    if not any(lesson.modality in course.judge for lesson in lessons):
+        return None
+    tables, numbers, taught = [], [], []
+    for number, (lesson, extracted) in enumerate(zip(lessons, results, strict=True)):
+        if table := extracted.tables.get(course.kind):
+            fakes = fakes_taught(course.kind, lesson.modality)
+            chosen = np.zeros(len(table), bool)
+            if lesson.teaches and fakes and lesson.label in (Label.REAL, *fakes):
+                chosen[np.linspace(0, len(table) - 1, MOST_PARTS_A_COPY).round().astype(int)] = True
+            rows = np.flatnonzero(chosen | lesson.stands_for_file)
+            tables.append(table if len(rows) == len(table) else table.take(rows))
+            numbers += [number] * len(rows)
+            taught += chosen[rows].tolist()
+
+    members, used = [lessons[number] for number in numbers], np.array(taught, bool)
+    labels = np.array([str(one.label) for one in members], str)
+    if Label.REAL not in labels[used] or len(set(labels[used])) < 2:
+        return None
+    collections = np.array([one.collection for one in members])
+    modalities = np.array([str(one.modality) for one in members])
+    files = np.array(
+        [-1 - number if one.file is None else one.file for number, one in zip(numbers, members, strict=True)]
+    )
+    # Self-blends count as a class of their own, or their many collections would drown the true deepfakes.
+    classes = np.where([one.is_self_blend for one in members], "self-blended", labels)
+    weights = np.zeros(len(members))
+    weights[used] = balanced_weights(classes[used], np.char.add(collections, modalities)[used], files[used])
+    examples = Examples(labels, collections, files, np.where(files < 0, NO_FOLD, folds[files.clip(0)]), weights)
+    return Curriculum(FeatureTable.joined(tables), examples, modalities, np.array(numbers))

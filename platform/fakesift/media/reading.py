@@ -1,0 +1,83 @@
+"""From an open file of any kind to its parts. The content decides what it is, never the name."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from itertools import count
+from typing import BinaryIO
+
+from fakesift.domain.classes import Modality
+from fakesift.domain.errors import MediaError
+from fakesift.media.container import CONTAINER_NAMES, NotAContainerError, open_container
+from fakesift.media.parts import Facts, Kind, Part
+from fakesift.media.pictures import FORMAT_NAMES, Picture, PictureFile, is_picture, open_picture
+from fakesift.media.sampling import Sample, Sampler
+from fakesift.media.sources import mime_type
+from fakesift.media.streams import modality_of, stream_parts
+
+READER_VERSION = 2  # Part of the cache key: raise it whenever the parts change.
+KINDS_OF = {
+    Modality.IMAGE: (Kind.SCENE, Kind.FACE),
+    Modality.VIDEO: (Kind.SCENE, Kind.FACE, Kind.MOTION, Kind.SPEECH),
+    Modality.AUDIO: (Kind.SPEECH,),
+}
+
+
+@contextmanager
+def reading(file: BinaryIO, kinds: Collection[Kind], threads: int = 1) -> Iterator[tuple[Facts, Iterator[Part]]]:
+    """The facts, which are complete once the parts have been taken. Either step may raise MediaError.
+
+    Parts of other kinds than those asked for may come too, where they cost nothing more.
+    """
+    if is_picture(file):
+        with open_picture(file) as pictures:
+            facts = Facts(Modality.IMAGE)
+            yield facts, _picture_parts(pictures, kinds, facts)
+        return
+    try:
+        with open_container(file, threads) as container:
+            facts = Facts(modality_of(container))
+            yield facts, stream_parts(container, kinds, facts)
+    except NotAContainerError as error:
+        raise MediaError(_why_unopened(mime_type(file))) from error
+
+
+def _why_unopened(mime: str | None) -> str:
+    if mime and mime.startswith(("video/", "audio/")):
+        return f"the file is truncated, damaged or of an unsupported kind: its {mime} header cannot be read"
+    return (
+        f"not a supported media file{f' ({mime})' if mime else ''}: "
+        f"fakesift reads {FORMAT_NAMES} pictures, and {CONTAINER_NAMES} video and sound"
+    )
+
+
+def _picture_parts(pictures: PictureFile, kinds: Collection[Kind], facts: Facts) -> Iterator[Part]:
+    first = pictures.picture()
+    facts.width, facts.height = first.width, first.height
+    try:
+        for sample in _samples(pictures, kinds, first):
+            if sample.picture.why_unjudgeable:
+                facts.absent[Kind.SCENE] = sample.picture.why_unjudgeable
+            yield from sample.parts
+    except MediaError as error:
+        facts.lost |= dict.fromkeys((Kind.SCENE, Kind.FACE), f"some of its frames cannot be read: {error}")
+
+
+def _samples(pictures: PictureFile, kinds: Collection[Kind], first: Picture) -> Iterator[Sample]:
+    tracks = count()
+    if not pictures.has_several:
+        yield Sampler(kinds, tracks).still(first, page=None)
+    elif pictures.has_pages:
+        for page, _ in enumerate(pictures.durations_s()):
+            yield Sampler(kinds, tracks).still(pictures.picture(), page)
+    else:
+        sampler, start_s = Sampler(kinds, tracks, pictures.guessed_length_s()), 0.0
+        for index, duration_s in enumerate(pictures.durations_s()):
+            if sample := sampler.offer(index, start_s, start_s + duration_s, pictures.picture):
+                yield sample
+            start_s += duration_s
+
+
+def modality_of_file(file: BinaryIO) -> Modality:
+    """From its header alone. Raises MediaError."""
+    with reading(file, ()) as (facts, _):
+        return facts.modality

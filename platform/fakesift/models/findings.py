@@ -1,0 +1,59 @@
+"""Where in a file a verdict points."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from fakesift.domain.report import Finding
+from fakesift.models.classifier import Verdict
+from fakesift.models.passages import PASSAGE_S
+
+_PEAK_SPREADS = 3
+
+
+def findings_of(verdict: Verdict, least_log_odds: float, duration_s: float | None) -> Iterator[Finding]:
+    """One for each unbroken run of suspect passages on a track. Its box and frame are its most suspect part's."""
+    analysis, evidence = verdict.detector.analysis, verdict.evidence
+    for run in _peaks(verdict, np.flatnonzero(verdict.log_odds >= least_log_odds)):
+        rows = _trimmed(sorted({row for number in run for row in evidence.passages[number]}), verdict)
+        worst = evidence.places[max(rows, key=evidence.lead_by_part.__getitem__)]
+        start_s, end_s = evidence.places[rows[0]].start_s, evidence.places[rows[-1]].end_s
+        yield Finding(
+            technique=analysis.technique,
+            score=float(expit(verdict.log_odds[run].max())),
+            box=worst.box,
+            frame=worst.frame,
+            start_s=None if start_s is None else round(max(0, start_s), 3),
+            end_s=None if end_s is None else round(min(end_s, duration_s or end_s), 3),
+            summary=analysis.summary,
+        )
+
+
+def _peaks(verdict: Verdict, suspects: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
+    """The runs, each narrowed to what towers over the rest of it, so that doubtful footage does not hide a fake."""
+    for run in _runs(verdict, suspects):
+        log_odds = verdict.log_odds[run]
+        usual, top = np.median(log_odds), log_odds.max()
+        towers = top - usual > _PEAK_SPREADS * verdict.detector.pooling.spread
+        yield from _runs(verdict, run[log_odds > (usual + top) / 2]) if towers else [run]
+
+
+def _runs(verdict: Verdict, suspects: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    places, passages = verdict.evidence.places, verdict.evidence.passages
+    joins = ((places[passages[one][-1]], places[passages[other][0]]) for one, other in pairwise(suspects))
+    breaks = [
+        last.track != first.track or (first.start_s or 0) - (last.end_s or 0) >= PASSAGE_S for last, first in joins
+    ]
+    return np.split(suspects, np.flatnonzero(breaks) + 1) if len(suspects) else []
+
+
+def _trimmed(rows: list[int], verdict: Verdict) -> list[int]:
+    """A passage at either end may straddle the edge of the fake. Drop a part that is more like the rest of the file."""
+    outputs = verdict.evidence.lead_by_part
+    if len(rest := np.delete(outputs, rows)) < len(rows):
+        return rows
+    alike = outputs[rows] >= min(outputs[rows].max(), (outputs[rows].max() + np.median(rest)) / 2)
+    return rows[int(not alike[0]) : len(rows) - int(not alike[-1])]

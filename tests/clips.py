@@ -45,6 +45,9 @@ def swaying(picture, seconds, rate=10):
 
 @cache
 def _sentence(voice, number):
+    import onnxruntime  # Only now that fakesift has turned its telemetry off
+
+    onnxruntime.set_seed(0)
     return speak(VOICES[voice], SENTENCES[number], Random(number))
 
 

@@ -11,13 +11,13 @@ from fakesift.domain.report import Finding
 from fakesift.models.classifier import Verdict
 from fakesift.models.passages import PASSAGE_S
 
-_PEAK_SPREADS = 3
+_TOWERING_SPREADS = 3
 
 
 def findings_of(verdict: Verdict, least_log_odds: float, duration_s: float | None) -> Iterator[Finding]:
     """One for each unbroken run of suspect passages on a track. Its box and frame are its most suspect part's."""
     analysis, evidence = verdict.detector.analysis, verdict.evidence
-    for run in _peaks(verdict, np.flatnonzero(verdict.log_odds >= least_log_odds)):
+    for run in _runs(verdict, _suspects(verdict, least_log_odds)):
         rows = _trimmed(sorted({row for number in run for row in evidence.passages[number]}), verdict)
         worst = evidence.places[max(rows, key=evidence.lead_by_part.__getitem__)]
         start_s, end_s = evidence.places[rows[0]].start_s, evidence.places[rows[-1]].end_s
@@ -32,13 +32,17 @@ def findings_of(verdict: Verdict, least_log_odds: float, duration_s: float | Non
         )
 
 
-def _peaks(verdict: Verdict, suspects: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
-    """The runs, each narrowed to what towers over the rest of it, so that doubtful footage does not hide a fake."""
-    for run in _runs(verdict, suspects):
-        log_odds = verdict.log_odds[run]
-        usual, top = np.median(log_odds), log_odds.max()
-        towers = top - usual > _PEAK_SPREADS * verdict.detector.pooling.spread
-        yield from _runs(verdict, run[log_odds > (usual + top) / 2]) if towers else [run]
+def _suspects(verdict: Verdict, least_log_odds: float) -> NDArray[np.intp]:
+    """Where passages tower over their track, only they are named, so that doubtful footage does not hide them."""
+    log_odds, evidence = verdict.log_odds, verdict.evidence
+    suspect = log_odds >= least_log_odds
+    tracks = np.array([evidence.places[rows[0]].track for rows in evidence.passages])
+    for track in np.unique(tracks[suspect]):
+        own = tracks == track
+        towering = log_odds[own] - np.median(log_odds[own]) > _TOWERING_SPREADS * verdict.detector.pooling.spread
+        if towering.any():
+            suspect[own] &= towering
+    return np.flatnonzero(suspect)
 
 
 def _runs(verdict: Verdict, suspects: NDArray[np.intp]) -> list[NDArray[np.intp]]:

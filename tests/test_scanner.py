@@ -85,6 +85,18 @@ def test_bad_content_is_an_error_that_names_the_cause(scanner, content, cause):
     assert cause in report.error
 
 
+@pytest.mark.parametrize(
+    ("start", "cause"), [(encoded(blobs(0)), "limit"), (b"%PDF-1.7", "not a supported")], ids=["png", "pdf"]
+)
+def test_large_file_is_refused_without_being_read_whole(scanner, tmp_path, monkeypatch, start, cause):
+    monkeypatch.setattr("fakesift.features.pipeline.content_hash", lambda _: pytest.fail("it was hashed"))
+    with (tmp_path / "large").open("wb") as file:
+        file.write(start)
+        file.truncate(2**31)
+
+    assert cause in scanner.scan(tmp_path / "large").error
+
+
 def test_bad_paths_do_not_stop_the_others(scanner, tmp_path):
     photograph().save(tmp_path / "good.jpg")
     os.mkfifo(tmp_path / "pipe")

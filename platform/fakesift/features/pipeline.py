@@ -19,8 +19,10 @@ from fakesift.features.jobs import Extracted, Job
 from fakesift.features.registry import extractor_for
 from fakesift.features.table import FeatureTable
 from fakesift.media.parts import Facts, Kind, Part
-from fakesift.media.reading import KINDS_OF, READER_VERSION, reading
+from fakesift.media.reading import KINDS_OF, READER_VERSION, modality_of_file, reading
 from fakesift.media.sources import content_hash, opened
+
+_SLOW_TO_HASH_BYTES = 100 * 1024**2
 
 
 class Pipeline:
@@ -58,6 +60,8 @@ class Pipeline:
     def _do(self, index: int, job: Job) -> Extracted:
         try:
             with opened(job.source) as file:
+                if file.seek(0, io.SEEK_END) > _SLOW_TO_HASH_BYTES:
+                    modality_of_file(file)  # Refuses from the header what would otherwise be read whole first.
                 digest = content_hash(file)
                 entries = self._entries(file, digest, job)
         except MediaError as error:

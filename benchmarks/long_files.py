@@ -25,7 +25,7 @@ from fakesift.media.parts import Facts, Kind, Place
 from fakesift.media.sampling import LONGEST_INTERVAL_S
 from fakesift.media.speech import WINDOW_S
 from fakesift.models.bundle import Bundle, load_bundle
-from fakesift.models.reporting import report_on
+from fakesift.models.reporting import report_with_verdicts
 
 LONG_S, FAKE_S, CROWD = 300, 10, 12
 SUBJECTS = {
@@ -39,7 +39,7 @@ def judge(bundle: Bundle, modality: Modality, kind: Kind, parts: list[FeatureTab
     """Of the parts one after another or, with no step, side by side in one picture."""
     places = [Place(0, at * step_s, (at + 1) * step_s) if step_s else Place(at) for at in range(len(parts))]
     table = replace(FeatureTable.joined(parts), places=places)
-    return report_on(Extracted(0, facts=Facts(modality), tables={kind: table}), None, bundle)
+    return report_with_verdicts(Extracted(0, facts=Facts(modality), tables={kind: table}), None, bundle)[0]
 
 
 def flagged(reports: list[Report]) -> str:

@@ -13,6 +13,7 @@ from PIL import Image, ImageChops, ImageEnhance, ImageFilter
 from fakesift.learning.voices import SENTENCES, VOICES, speak
 from fakesift.media.parts import SAMPLE_RATE
 from fakesift.media.reading import reading
+from pictures import photograph
 
 FACE_BOX = (168, 125, 352, 335)  # In the portrait
 
@@ -41,6 +42,22 @@ def side_by_side(*pictures):
 def swaying(picture, seconds, rate=10):
     for number in range(round(seconds * rate)):
         yield ImageChops.offset(picture, round(6 * np.sin(3 * number / rate)), 0)
+
+
+def panning(count, number=0, speed=1.3):
+    """A camera that drifts across a photograph."""
+    picture = photograph(number)
+    corners = ((10 + speed * frame, 90 + 40 * np.sin(frame / 37)) for frame in range(count))
+    return [picture.resize((320, 240), Image.Resampling.BICUBIC, (x, y, x + 320, y + 240)) for x, y in corners]
+
+
+def passing(count):
+    """A still camera, past which something small goes."""
+    scene, thing = photograph(0).resize((480, 320)), photograph(1).crop((230, 130, 390, 330)).resize((32, 48))
+    frames = [scene.copy() for _ in range(count)]
+    for number, frame in enumerate(frames):
+        frame.paste(thing, (20 + 2 * number, 200))
+    return frames
 
 
 @cache

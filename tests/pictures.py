@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image, ImageFilter, ImageOps
 from sklearn.datasets import load_sample_images
 
 SHARED = Path(__file__).parents[2] / "shared"
@@ -50,3 +50,19 @@ def write_classes(root, makers, seeds):
         for seed in seeds:
             make(seed).save(root / label / f"{seed}.jpg", quality=92)
     return root
+
+
+def with_copy(picture, source, corner, angle=0, scale=1, mirrored=False):
+    """The picture with its `source` box pasted at `corner`, and the copy's box."""
+    patch = picture.crop(source).convert("RGBA")
+    patch = patch.resize([round(side * scale) for side in patch.size], Image.Resampling.BICUBIC)
+    patch = (ImageOps.mirror(patch) if mirrored else patch).rotate(angle, Image.Resampling.BICUBIC, expand=True)
+    forged = picture.copy()
+    forged.paste(patch, corner, patch)
+    return forged, (*corner, corner[0] + patch.width, corner[1] + patch.height)
+
+
+def overlap(one, other):
+    """Intersection over union."""
+    width, height = (max(0, min(one[n + 2], other[n + 2]) - max(one[n], other[n])) for n in (0, 1))
+    return width * height / (sum((box[2] - box[0]) * (box[3] - box[1]) for box in (one, other)) - width * height)

@@ -48,7 +48,7 @@ def test_table_is_the_default_and_says_what_was_not_checked(cli, uploads, toy_bu
     header, line = outcome.out.splitlines()
     assert header.split() == ["DECISION", "LABEL", "SCORE", "FILE"]
     assert line.split()[:2] + line.split()[3:] == ["flag", "ai_generated", "uploads/fake.png", "(generated_image)"]
-    assert "does not check for: cloned_region, face_swap" in outcome.err
+    assert "does not check for: copy_move, edited_region, face_swap" in outcome.err
     assert outcome.status == 0
 
 

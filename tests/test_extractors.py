@@ -6,20 +6,22 @@ import timm
 import torch
 from PIL import Image
 
-from clips import movie, parts_of, portrait, speech, swaying
+from clips import movie, panning, parts_of, portrait, speech, swaying
 from fakesift import Modality, Scanner, WeightsError
 from fakesift.features import clip
 from fakesift.features.cache import FeatureCache
 from fakesift.features.facenet import FaceNet
+from fakesift.features.fusion import Fusion
 from fakesift.features.jobs import Job
 from fakesift.features.pipeline import Pipeline
-from fakesift.features.registry import EXTRACTORS, extractor_for, specs_for_training
+from fakesift.features.registry import EXTRACTORS, extractor_for
 from fakesift.features.statistics import PictureStatistics
 from fakesift.features.table import FeatureTable
 from fakesift.features.transformer import fastest_dtype
 from fakesift.features.weights import verified_weights
 from fakesift.learning.augment import Augmentation
-from fakesift.media.parts import FaceCrop, Facts, Kind, Place, Scene, Speech
+from fakesift.media.parts import Detail, FaceCrop, Facts, Kind, Place, Scene, Speech
+from fakesift.models.bundle import load_bundle
 from pictures import blobs, encoded, photograph
 
 
@@ -37,6 +39,13 @@ def parts_for(kind):
     if kind is Kind.SCENE:
         shapes = [(300, 200), (641, 639), (64, 64), (64, 5000), (5000, 64)]
         return [*(Scene(photograph().resize(size)) for size in shapes), Scene(Image.new("RGB", (99, 99)))]
+    if kind is Kind.DETAIL:
+        runs = [np.array(panning(count, number))[:, :224] for count, number in ((5, 0), (2, 1))]
+        runs += [np.zeros((2, 64, 64, 3), np.uint8), np.array([photograph().resize((64, 5000))] * 2)]
+        return [Detail(frames, frames.shape[2:0:-1]) for frames in runs]
+    if kind is Kind.TIMELINE:
+        videos = [panning(12), panning(9, 1), panning(1), [Image.new("RGB", (64, 64))] * 3]
+        return [parts_of(movie(frames), kind)[1][0] for frames in videos]
     if kind is Kind.FACE:
         return [FaceCrop(one.resize((224, 224)), Place()) for one in (portrait(), blobs(0), Image.new("RGB", (9, 9)))]
     if kind is Kind.SPEECH:
@@ -62,7 +71,7 @@ def parts_for(kind):
 class TestEveryExtractor:
     @pytest.fixture
     def extractor(self, name):
-        (spec,) = (spec for spec in specs_for_training(Kind) if spec.name == name)
+        spec = next(spec for spec in (*load_bundle().extractors, Fusion.installed()) if spec.name == name)
         return extractor_for(spec)(spec)
 
     def test_result_depends_on_the_part_and_nothing_else(self, extractor):

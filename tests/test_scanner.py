@@ -35,7 +35,6 @@ def test_default_model_clears_real_photographs_and_says_what_it_did_not_check(sc
     assert {(skip.analysis, skip.failed) for skip in report.skipped} == {
         ("face_swap", False),
         ("generated_face", False),
-        ("cloned_region", False),
     }
 
 

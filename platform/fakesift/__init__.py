@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from fakesift.domain.classes import Decision, Label, Modality
+from fakesift.domain.classes import Decision, Label, Modality, Profile
 from fakesift.domain.errors import BundleError, FakesiftError, WeightsError
 from fakesift.domain.report import Finding, Report, Skip
 
@@ -16,6 +16,7 @@ __all__ = [
     "Finding",
     "Label",
     "Modality",
+    "Profile",
     "Report",
     "Scanner",
     "Skip",

@@ -2,13 +2,18 @@
 
 import os
 from collections.abc import Generator, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
 
+from fakesift.domain.classes import Profile
+from fakesift.domain.errors import BundleError
+from fakesift.domain.files import writable_folder
 from fakesift.domain.report import Report
 from fakesift.features.jobs import Job, RunnerFactory
 from fakesift.features.pipeline import Pipeline
 from fakesift.media.sources import Source, walk
 from fakesift.models.bundle import load_bundle
-from fakesift.models.reporting import report_on
+from fakesift.models.reporting import report_with_verdicts
 
 
 class Scanner:
@@ -21,8 +26,21 @@ class Scanner:
     a file is told in its report.
     """
 
-    def __init__(self, model: str | os.PathLike[str] | None = None, *, runner: RunnerFactory = Pipeline) -> None:
-        self.bundle = load_bundle(model)
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | None = None,
+        *,
+        profile: Profile | str = Profile.DEFAULT,
+        evidence: str | os.PathLike[str] | None = None,
+        runner: RunnerFactory = Pipeline,
+    ) -> None:
+        """With `evidence`, pictures of each file's findings are written under that folder."""
+        self.bundle, self._profile = load_bundle(model), Profile(profile)
+        if self._profile is Profile.CONTINUOUS and not self.bundle.classifier.cuts:
+            raise BundleError(
+                "The continuous profile needs a model that was trained to find cuts, and this one was not."
+            )
+        self._evidence = None if evidence is None else writable_folder(Path(evidence))
         self._runner = runner(self.bundle.extractors)
 
     def scan(self, source: Source) -> Report:
@@ -37,4 +55,10 @@ class Scanner:
     def _scan(self, sources: Sequence[Source]) -> Generator[Report, None, None]:
         for extracted in self._runner.run([Job(source) for source in sources]):
             source = sources[extracted.index]
-            yield report_on(extracted, None if isinstance(source, bytes) else os.fspath(source), self.bundle)
+            path = None if isinstance(source, bytes) else os.fspath(source)
+            report, verdicts = report_with_verdicts(extracted, path, self.bundle, self._profile)
+            if self._evidence and report.findings:
+                from fakesift.exhibits.dossier import write_dossier  # Matplotlib is slow to import.
+
+                report = replace(report, evidence=write_dossier(source, report, extracted, verdicts, self._evidence))
+            yield report

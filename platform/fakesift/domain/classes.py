@@ -25,3 +25,18 @@ class Decision(StrEnum):
     FLAG = "flag"
     INCONCLUSIVE = "inconclusive"
     ERROR = "error"
+
+
+class Profile(StrEnum):
+    """What is expected of video. Under `continuous`, as for CCTV, cut or duplicated frames make it `cloned`."""
+
+    DEFAULT = "default"
+    CONTINUOUS = "continuous"
+
+
+class Edit(StrEnum):
+    """The ways in which a region of a picture or frame becomes `cloned`."""
+
+    COPY_MOVE = "copy_move"
+    SPLICE = "splice"
+    INPAINTING = "inpainting"

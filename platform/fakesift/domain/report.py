@@ -11,7 +11,9 @@ class Finding:
     technique: str
     score: float
     box: tuple[int, int, int, int] | None = None
+    counterpart: tuple[int, int, int, int] | None = None
     frame: int | None = None
+    frames: tuple[int, int] | None = None
     start_s: float | None = None
     end_s: float | None = None
     summary: str
@@ -48,6 +50,7 @@ class Report:
     findings: tuple[Finding, ...] = ()
     skipped: tuple[Skip, ...] = ()
     contributions: tuple[Contribution, ...] = ()
+    evidence: tuple[str, ...] = ()
     model: str
     error: str | None = None
 

@@ -13,6 +13,7 @@ from safetensors import numpy as tensors
 from fakesift.domain.classes import Modality
 from fakesift.domain.errors import FakesiftError
 from fakesift.domain.home import home, state_folder
+from fakesift.features.sighting import Sighting
 from fakesift.features.table import FeatureTable
 from fakesift.media.parts import Facts, Kind, Place
 
@@ -48,7 +49,7 @@ class FeatureCache:
             "vectors": list(table.vectors),
             "numbers": {name: column.tolist() for name, column in table.numbers.items()},
             "steps": {name: [len(one) for one in rows] for name, rows in table.sequences.items()},
-        }
+        } | ({"sightings": [asdict(one) for one in table.sightings]} if table.sightings else {})
         sequences = {f"sequence {name}": np.concatenate(rows) for name, rows in table.sequences.items()}
         arrays = tensors.save({name: np.ascontiguousarray(one) for name, one in (table.vectors | sequences).items()})
         if len(arrays) > _MOST_BYTES_AN_ENTRY:
@@ -92,4 +93,5 @@ def _unpacked(text: dict[str, Any], arrays: dict[str, Any]) -> tuple[Facts, Feat
         {name: arrays[name] for name in text["vectors"]},
         {name: np.array(column) for name, column in text["numbers"].items()},
         {name: np.split(arrays[f"sequence {name}"], np.cumsum(steps)[:-1]) for name, steps in text["steps"].items()},
+        [Sighting.from_dict(one) for one in text.get("sightings", ())],
     )

@@ -1,31 +1,41 @@
 """The protocol between decoded media and the models."""
 
+import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fakesift.features.sighting import Sighting
 from fakesift.media.parts import Kind
 
 
 @dataclass(frozen=True)
 class Extraction:
-    """`numbers` go to the ensemble by name. A `vector` gets a kernel head, and a `sequence`, (steps, n), an HMM."""
+    """`numbers` go to the ensemble by name. A `vector` or a `sequence`, (steps, n), gets a head."""
 
     numbers: Mapping[str, float] = field(default_factory=dict)
     vector: NDArray[np.float16] | None = None
-    sequence: NDArray[np.float16] | None = None
+    sequence: NDArray[Any] | None = None
+    sighting: Sighting | None = None
 
 
 @dataclass(frozen=True)
 class ExtractorSpec:
-    """What a bundle records of an extractor, and all that is needed to build it again in another process."""
+    """What a bundle records of an extractor, and all that is needed to build it again in another process.
+
+    `trained` holds the weights themselves, where training made them.
+    """
 
     name: str
     version: int
     weights_sha256: str | None = None
+    trained: bytes = field(default=b"", compare=False, repr=False)
+
+    def with_trained(self, weights: bytes) -> Self:
+        return replace(self, weights_sha256=hashlib.sha256(weights).hexdigest(), trained=weights)
 
 
 class Extractor(Protocol):

@@ -15,9 +15,8 @@ from PIL import Image
 
 from fakesift.domain.errors import WeightsError
 from fakesift.domain.files import replacing
-from fakesift.domain.home import home
 from fakesift.features.extractor import Extraction, ExtractorSpec
-from fakesift.features.weights import backbones_folder, checksum, verified
+from fakesift.features.weights import checksum, supplied_folder, verified
 from fakesift.media.parts import FaceCrop, Kind
 
 FILENAME = "20180402-114759-vggface2.pt"
@@ -58,7 +57,7 @@ def identity_drift(embeddings: NDArray[np.float16]) -> float:
 
 
 def weights_path() -> Path:
-    return (backbones_folder() or home() / "backbones") / "facenet" / FILENAME
+    return supplied_folder("facenet") / FILENAME
 
 
 def pull_weights(source: str = RELEASE_URL) -> Path:

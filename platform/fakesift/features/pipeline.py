@@ -3,8 +3,7 @@
 import io
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from itertools import islice
 from typing import BinaryIO
@@ -14,6 +13,7 @@ import torch
 from fakesift.domain.classes import Modality
 from fakesift.domain.errors import MediaError
 from fakesift.features.cache import FeatureCache
+from fakesift.features.cores import sharing_cores, use_threads
 from fakesift.features.extractor import Extractor, ExtractorSpec
 from fakesift.features.jobs import Extracted, Job
 from fakesift.features.registry import extractor_for
@@ -43,7 +43,7 @@ class Pipeline:
             return
         # One thread a file beats all threads on each file: decoding overlaps, and no core waits for another.
         waiting = enumerate(jobs)
-        with _sharing_cores(workers) as pool:
+        with sharing_cores(workers) as pool:
             running = {pool.submit(self._do, *job) for job in islice(waiting, 2 * workers)}
             while running:
                 done, running = wait(running, return_when=FIRST_COMPLETED)
@@ -103,26 +103,10 @@ class Pipeline:
     def _rows_alongside(self, parts: Iterator[Part], cores: int) -> Iterator[tuple[Kind, FeatureTable]]:
         """Extract on other threads while this one decodes, and is never more than a few parts ahead."""
         running: deque[Future[tuple[Kind, FeatureTable]]] = deque()
-        with _sharing_cores(cores) as pool:
-            _use_threads(1)
+        with sharing_cores(cores) as pool:
+            use_threads(1)
             for part in parts:
                 running.append(pool.submit(self._row, part))
                 if len(running) > 4 * cores:
                     yield running.popleft().result()
             yield from (future.result() for future in running)
-
-
-@contextmanager
-def _sharing_cores(workers: int) -> Iterator[ThreadPoolExecutor]:
-    cores = torch.get_num_threads()
-    pool = ThreadPoolExecutor(workers, initializer=_use_threads, initargs=(cores // workers,))
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(cores)  # Threads that start later inherit the last number set.
-
-
-def _use_threads(count: int) -> None:
-    torch.get_num_threads()  # A thread's first call into torch resets its number, so make that call first.
-    torch.set_num_threads(count)

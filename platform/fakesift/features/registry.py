@@ -7,6 +7,9 @@ from fakesift.features.acoustics import Acoustics
 from fakesift.features.extractor import Extractor, ExtractorSpec
 from fakesift.features.face_vit import FaceRegions
 from fakesift.features.facenet import FaceNet
+from fakesift.features.fusion import Fusion
+from fakesift.features.regions import Regions
+from fakesift.features.slices import Slices
 from fakesift.features.statistics import PictureStatistics
 from fakesift.features.temporal import TemporalCepstra
 from fakesift.features.vit import VitBlocks
@@ -22,11 +25,16 @@ EXTRACTORS: tuple[type[Extractor], ...] = (
     TemporalCepstra,
     WhisperLayers,
     Acoustics,
+    Regions,
+    Fusion,
+    Slices,
 )
 
 
 def specs_for_training(kinds: Collection[Kind]) -> tuple[ExtractorSpec, ...]:
-    specs = (FaceNet.installed() if one is FaceNet else one.current for one in EXTRACTORS if one.kind in kinds)
+    """Those that are frozen, and that every training run uses."""
+    frozen = (one for one in EXTRACTORS if one.kind in kinds and one not in (Regions, Fusion))
+    specs = (FaceNet.installed() if one is FaceNet else one.current for one in frozen)
     return tuple(filter(None, specs))
 
 

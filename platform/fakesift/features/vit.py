@@ -13,6 +13,7 @@ from fakesift.media.parts import Kind, Scene
 FIRST_BLOCK = 5  # Counted from 1
 OVERVIEW_LAST_BLOCK = 11
 CLOSE_UP_LAST_BLOCK = 8
+LATE_OVERVIEW = ((9 - FIRST_BLOCK) * 768, (OVERVIEW_LAST_BLOCK + 1 - FIRST_BLOCK) * 768)  # A span of the vector
 _LEAST_SHARE_SEEN = 2 / 3
 
 

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from fakesift.domain.errors import WeightsError
+from fakesift.domain.home import home
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Read when the hub client is imported.
 
@@ -25,6 +26,11 @@ class HubFile:
 
 def backbones_folder() -> Path | None:
     return Path(folder) if (folder := os.environ.get("FAKESIFT_BACKBONES")) else None
+
+
+def supplied_folder(name: str) -> Path:
+    """Where the operator puts weights that no hub serves."""
+    return (backbones_folder() or home() / "backbones") / name
 
 
 def verified_weights(file: HubFile, sha256: str | None) -> Path:

@@ -10,7 +10,6 @@ from sklearn.metrics import roc_auc_score
 from fakesift.domain.classes import Modality
 from fakesift.features.jobs import Extracted, Job
 from fakesift.learning.curriculum import COURSES, Course, Curriculum, curriculum_for
-from fakesift.learning.fit_head import fit_head
 from fakesift.learning.folds import group_folds
 from fakesift.learning.labels import LabelledFile
 from fakesift.learning.metrics import Estimate, Outcomes, measure
@@ -71,8 +70,8 @@ def _held_out_scores(curricula: Mapping[Course, Curriculum], taught: NDArray[np.
         # The other files stay in, at no weight, so that every point of the curve is measured on the same files.
         files = curriculum.examples.files
         examples = replace(curriculum.examples, weights=curriculum.examples.weights * taught[files])
-        if course.settings and examples.fake_labels:
-            outputs = fit_head(next(iter(curriculum.table.vectors.values())), examples, course.settings)[1].max(axis=1)
+        if curriculum.table.vectors and examples.fake_labels:
+            outputs = course.fit(next(iter(curriculum.table.vectors.values())), examples)[1].max(axis=1)
             judged = np.isin(curriculum.modalities, course.judge)
             counts = np.bincount(files, judged, len(taught))
             scores = np.fmax(

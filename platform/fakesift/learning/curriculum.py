@@ -6,14 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fakesift.domain.classes import Label, Modality
+from fakesift.domain.classes import FAKE_LABELS, Label, Modality
 from fakesift.features.jobs import Extracted
 from fakesift.features.table import FeatureTable
+from fakesift.features.vit import LATE_OVERVIEW
 from fakesift.learning.examples import NO_FOLD, Examples, balanced_weights
-from fakesift.learning.fit_head import HeadSettings
+from fakesift.learning.fit_head import HeadSettings, fit_head
+from fakesift.learning.fit_linear import LinearSettings, fit_linear
 from fakesift.learning.plan import Lesson
 from fakesift.media.parts import Kind
 from fakesift.models.analyses import ANALYSES
+from fakesift.models.head import KernelHead
+from fakesift.models.linear import LinearHead
 
 MOST_PARTS_A_COPY = 3  # More are too alike to be worth their place in the head.
 
@@ -24,14 +28,30 @@ class Course:
 
     kind: Kind
     judge: tuple[Modality, ...]
-    settings: HeadSettings | None = None
+    settings: HeadSettings | LinearSettings | None = None
+    labels: tuple[Label, ...] = FAKE_LABELS
+
+    def fit(
+        self, vectors: NDArray[np.float16], examples: Examples
+    ) -> tuple[KernelHead | LinearHead, NDArray[np.float64]]:
+        """The head, and each row's outputs from fits without its fold."""
+        if isinstance(self.settings, HeadSettings):
+            return fit_head(vectors, examples, self.settings)
+        assert self.settings
+        return fit_linear(vectors, examples, self.settings)
 
 
 _IMAGE, _VIDEO, _AUDIO = (Modality.IMAGE,), (Modality.VIDEO,), (Modality.AUDIO,)
+_GENERATED = (Label.AI_GENERATED,)
+FUSION_SVM = LinearSettings(0.5, svm=True)
 COURSES = (
-    Course(Kind.SCENE, _IMAGE, HeadSettings(768, 0.03, blind_to_real_collections=True)),
+    Course(Kind.SCENE, _IMAGE, HeadSettings(768, 0.03, blind_to_real_collections=True), _GENERATED),
     # Blindness to what parts real collections helps with pictures, and harms with video.
-    Course(Kind.SCENE, _VIDEO, HeadSettings(768, 0.03)),
+    Course(Kind.SCENE, _VIDEO, HeadSettings(768, 0.03), _GENERATED),
+    Course(Kind.SCENE, _VIDEO, LinearSettings(5, LATE_OVERVIEW), _GENERATED),
+    # A pasted thing is out of place, which the last blocks of the overview show. More freedom learns our own forgeries.
+    Course(Kind.SCENE, _IMAGE, LinearSettings(20, LATE_OVERVIEW), (Label.CLONED,)),
+    Course(Kind.DETAIL, _IMAGE + _VIDEO, FUSION_SVM),
     Course(Kind.FACE, _IMAGE + _VIDEO, HeadSettings(256, 0.2)),
     Course(Kind.MOTION, _VIDEO),
     Course(Kind.SPEECH, _AUDIO + _VIDEO, HeadSettings(192, 0.2)),
@@ -50,9 +70,8 @@ class Curriculum:
 
 def fakes_taught(kind: Kind, modality: Modality) -> set[Label]:
     """A video's label says nothing of its soundtrack, and a face swap leaves the scene round it real."""
-    if kind is Kind.MOTION:
-        return {Label.DEEPFAKE} if modality is Modality.VIDEO else set()
-    return {label for one in ANALYSES if (one.kind, one.modalities[0]) == (kind, modality) for label in one.labels}
+    asking = (one for one in ANALYSES if kind in (one.kind, one.beside) and one.modalities[0] is modality)
+    return {label for one in asking for label in one.labels}
 
 
 def curriculum_for(
@@ -64,11 +83,11 @@ def curriculum_for(
     tables, numbers, taught = [], [], []
     for number, (lesson, extracted) in enumerate(zip(lessons, results, strict=True)):
         if table := extracted.tables.get(course.kind):
-            fakes = fakes_taught(course.kind, lesson.modality)
+            fakes = fakes_taught(course.kind, lesson.modality) & set(course.labels)
             chosen = np.zeros(len(table), bool)
             if lesson.teaches and fakes and lesson.label in (Label.REAL, *fakes):
                 chosen[np.linspace(0, len(table) - 1, MOST_PARTS_A_COPY).round().astype(int)] = True
-            rows = np.flatnonzero(chosen | lesson.stands_for_file)
+            rows = np.flatnonzero(chosen | lesson.stands_for_file | (lesson.is_forgery and Label.CLONED in fakes))
             tables.append(table if len(rows) == len(table) else table.take(rows))
             numbers += [number] * len(rows)
             taught += chosen[rows].tolist()

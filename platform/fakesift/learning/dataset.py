@@ -1,8 +1,9 @@
 """Labelled files once their features are known: who may be trained on, and who belongs with whom."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +14,16 @@ from fakesift.learning.labels import LabelledFile
 from fakesift.media.parts import Kind
 from fakesift.models.reporting import why_absent
 
-# Wraps the results as they arrive, given how many there will be.
-Progress = Callable[[Iterable[Extracted], int], Iterable[Extracted]]
+Step = TypeVar("Step")
 
 
-def no_progress(results: Iterable[Extracted], total: int) -> Iterable[Extracted]:
+class Progress(Protocol):
+    """Wraps the results as they arrive, given how many there will be."""
+
+    def __call__(self, results: Iterable[Step], total: int, /) -> Iterable[Step]: ...
+
+
+def no_progress(results: Iterable[Step], total: int) -> Iterable[Step]:
     return results
 
 

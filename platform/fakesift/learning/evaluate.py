@@ -75,7 +75,7 @@ def evaluate_bundle(
         model=bundle.version,
         budget=bundle.budget,
         figures=break_down(outcomes, bundle.budget.flag),
-        heads=head_figures(outcomes, all_verdicts),
+        heads=head_figures(outcomes, all_verdicts, [file.edit for file in kept]),
         confusion=_confusion(outcomes, np.array([str(report.label) for report in reports])),
         roc=[(float(x), float(y)) for x, y in zip(accused, caught, strict=True)],
         calibration=_calibration(outcomes) if both else [],

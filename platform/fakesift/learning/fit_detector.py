@@ -37,7 +37,7 @@ def fit_detector(
         name: np.concatenate([one.columns.get(name, np.full(len(one.passages), np.nan)) for one in evidence.values()])
         for name in (*signs, *next(iter(evidence.values())).context)
     }
-    ensemble, log_odds = fit_ensemble(columns, signs, replace(rows, weights=weights))
+    ensemble, log_odds = fit_ensemble(columns, signs, replace(rows, weights=weights), analysis.reals_below_knot)
     spread = float(np.sqrt(np.cov(log_odds[real], aweights=weights[real], ddof=0)))
     detector = Detector(analysis, ensemble, Pooling(spread), _fit_sharpness(evidence, rows, weights * fake))
     by_file = zip(evidence.items(), np.split(log_odds, np.cumsum(counts)[:-1]), strict=True)

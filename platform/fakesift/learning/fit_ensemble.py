@@ -30,13 +30,14 @@ _SHARED = {
     "verbosity": -1,
 }
 _FOREST = {"boosting": "rf", "objective": "regression", "num_iterations": 100}
-_REALS_BELOW_KNOT = 2 / 3
 _LEAST_SLOPE = 0.05  # So that files below the knot keep their order
 _TRUSTS = (0.1, 0.25, 0.5, 1.0)
 _BOOSTED = {"objective": "binary", "num_iterations": 40, "learning_rate": 0.02}
 
 
-def fit_ensemble(columns: Columns, signs: Sequence[str], examples: Examples) -> tuple[Ensemble, Floats]:
+def fit_ensemble(
+    columns: Columns, signs: Sequence[str], examples: Examples, reals_below_knot: float = 2 / 3
+) -> tuple[Ensemble, Floats]:
     """The ensemble for the weighted rows, fake against real, and every row's log-odds from one without its fold.
 
     In the columns named by `signs`, more means likelier fake.
@@ -58,7 +59,7 @@ def fit_ensemble(columns: Columns, signs: Sequence[str], examples: Examples) -> 
         key=lambda one: roc_auc_score(fake[used], (start + one * (raw - start))[used], sample_weight=weights[used]),
     )
     raw = start + trust * (raw - start)
-    calibration = _fit_calibration(raw[used], fake[used], weights[used])
+    calibration = _fit_calibration(raw[used], fake[used], weights[used], reals_below_knot)
     return replace(fit(used), trust=trust, calibration=calibration), calibration(raw)
 
 
@@ -80,8 +81,8 @@ def _fit_sum(columns: Columns, fake: NDArray[np.bool_], weights: Floats) -> Weig
     return WeightedSum(slopes, dict(zip(columns, centres.tolist(), strict=True)), float(found[-1]))
 
 
-def _fit_calibration(raw: Floats, fake: NDArray[np.bool_], weights: Floats) -> Calibration:
-    knot = float(np.quantile(raw[~fake], _REALS_BELOW_KNOT))
+def _fit_calibration(raw: Floats, fake: NDArray[np.bool_], weights: Floats, below_knot: float) -> Calibration:
+    knot = float(np.quantile(raw[~fake], below_knot))
     fitted = _fit_sum({"all": raw, "past": (raw - knot).clip(min=0)}, fake, weights)
     intercept = float(fitted({"all": np.zeros(1), "past": np.zeros(1)})[0])
     return Calibration(max(_LEAST_SLOPE, fitted.slopes["all"]), intercept, knot, fitted.slopes["past"])

@@ -69,6 +69,44 @@ def add_caption(pixels: Image.Image, chance: Random) -> Image.Image:
     return pixels
 
 
+def add_stickers(pixels: Image.Image, chance: Random) -> Image.Image:
+    """One emoji or badge several times over, in a row or scattered."""
+    shade = Image.radial_gradient("L").point(lambda distance: distance * 0.8)
+    rim, middle = (Image.new("RGBA", shade.size, _colour(chance)) for _ in range(2))
+    sticker = Image.composite(rim, middle, shade)
+    outline = Image.new("L", sticker.size)
+    sides = chance.choice((3, 4, 5, 6, 40, 40, 40, 40))
+    ImageDraw.Draw(outline).regular_polygon((128, 128, 120), sides, chance.uniform(0, 90), "white")
+    draw = ImageDraw.Draw(sticker)
+    for _ in range(chance.randint(3, 7)):
+        x, y, width, height = (chance.uniform(*bounds) for bounds in ((50, 170), (50, 170), (15, 70), (15, 70)))
+        draw.chord(
+            (x, y, x + width, y + height), 0, chance.choice((180, 360)), chance.choice(("black", _colour(chance)))
+        )
+    sticker.putalpha(outline)
+    pixels, in_a_row = pixels.copy(), chance.random() < 0.5
+    side, row = max(8, round(min(pixels.size) * chance.uniform(0.06, 0.2))), chance.randrange(pixels.height * 4 // 5)
+    for number in range(chance.randint(2, 6)):
+        placed = sticker if in_a_row or chance.random() < 0.7 else sticker.rotate(chance.uniform(-40, 40))
+        placed = placed.resize((side, side), Image.Resampling.LANCZOS)
+        corner = (number * side, row) if in_a_row else (chance.randrange(pixels.width), chance.randrange(pixels.height))
+        pixels.paste(placed, corner, placed)
+    return pixels
+
+
+def add_repeated_text(pixels: Image.Image, chance: Random) -> Image.Image:
+    """One phrase several times over, as a watermark, or as a list on plain paper."""
+    paper, ink = _paper_and_ink(chance)
+    plain = chance.random() < 0.5
+    pixels = Image.new("RGB", pixels.size, paper) if plain else pixels.copy()
+    size = min(pixels.size) * chance.uniform(0.03, 0.12)
+    font, text, step = _font(size, chance), _phrase(1, 6, chance), round(size * chance.uniform(1.1, 4))
+    left, indent = chance.randrange(pixels.width // 3), chance.choice((0, 0, chance.randrange(60)))
+    for row in range(chance.randint(2, 12)):
+        ImageDraw.Draw(pixels).text((left + row * indent, size + row * step), text, ink if plain else paper, font)
+    return pixels
+
+
 def frame_as_screenshot(pixels: Image.Image, chance: Random) -> Image.Image:
     """The picture as a post in a feed, or between plain bars."""
     side = min(pixels.size)

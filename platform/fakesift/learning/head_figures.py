@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fakesift.domain.classes import Label
+from fakesift.domain.classes import Edit, Label
 from fakesift.learning.metrics import Estimate, Outcomes, measure
 from fakesift.models.analyses import ANALYSES, Analysis
 from fakesift.models.classifier import Verdict
@@ -25,16 +25,19 @@ class HeadFigure:
     auc: Estimate
 
 
-def head_figures(outcomes: Outcomes, verdicts: Sequence[Sequence[Verdict]]) -> list[HeadFigure]:
-    """`verdicts` has an entry for each file of `outcomes`."""
+def head_figures(
+    outcomes: Outcomes, verdicts: Sequence[Sequence[Verdict]], edits: Sequence[Edit | None]
+) -> list[HeadFigure]:
+    """`verdicts` and `edits` have an entry for each file of `outcomes`."""
     scores: dict[tuple[Analysis, str], np.ndarray] = defaultdict(lambda: np.full(len(verdicts), np.nan))
     for file, own in enumerate(verdicts):
         for verdict in own:
             analysis = verdict.detector.analysis
-            if outcomes.modalities[file] == analysis.modalities[0] and outcomes.labels[file] in (
-                Label.REAL,
-                *analysis.labels,
-            ):
+            is_its_own = outcomes.labels[file] in (Label.REAL, *analysis.labels) and edits[file] in (
+                None,
+                *analysis.edits,
+            )
+            if outcomes.modalities[file] == analysis.modalities[0] and is_its_own:
                 scores[analysis, TOGETHER][file] = verdict.highest
                 for head, column in verdict.evidence.signs.items():
                     if not np.isnan(column).all():

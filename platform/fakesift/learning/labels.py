@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from fakesift.domain.classes import Label
+from fakesift.domain.classes import Edit, Label
 from fakesift.domain.errors import LabelsError
 from fakesift.media.sources import walk
 
@@ -26,6 +26,12 @@ class LabelledFile:
     collection: str = ""
     technique: str = ""
     mask: Path | None = None
+
+    @property
+    def edit(self) -> Edit | None:
+        """How a region was cloned, where `technique` says."""
+        named = _spelled(self.technique)
+        return next((edit for edit in Edit if named == edit and self.label is Label.CLONED), None)
 
 
 def training_files(labels: Path) -> list[LabelledFile]:
@@ -47,7 +53,11 @@ def _read(labels: Path, wanted: Callable[[str], bool], wanted_in_words: str) -> 
 
 
 def _parse_label(text: str) -> Label:
-    return Label(re.sub(r"[\s_-]+", "_", text.strip().lower()))
+    return Label(_spelled(text))
+
+
+def _spelled(text: str) -> str:
+    return re.sub(r"[\s_-]+", "_", text.strip().lower())
 
 
 def _read_folders(root: Path) -> Iterator[LabelledFile]:

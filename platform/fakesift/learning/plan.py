@@ -2,22 +2,25 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from fakesift.domain.classes import Label, Modality
+from fakesift.domain.classes import Edit, Label, Modality
 from fakesift.features.jobs import Job
 from fakesift.learning.augment import Augmentation, SelfBlend
+from fakesift.learning.forgery import Forgery
 from fakesift.learning.graphics import draw_graphic
 from fakesift.learning.labels import LabelledFile
 from fakesift.learning.settings import TrainingSettings
 from fakesift.learning.voices import MOST_UTTERANCES, utterances
+from fakesift.learning.workshop import hash_of, is_held_back, spread
 from fakesift.media.parts import Kind
 
 FILES_PER_MADE_FILE = 20
 MAX_GRAPHICS = 400
 EDIT_ONE_IN = 6  # Of the pictures' copies after the first. More edits cost accuracy and spare no more real files.
 ONE_COPY_FROM_FILES = 800  # A collection with so many of a class has variety enough.
+MOST_FORGED = {Modality.IMAGE: 800, Modality.VIDEO: 100}
 GRAPHICS, VOICES = "drawn graphics", "synthetic voices"
 
 
@@ -32,24 +35,34 @@ class Lesson:
     file: int | None = None
     copy: int = 0
     teaches: bool = True
+    edit: Edit | None = None
 
     @property
     def is_self_blend(self) -> bool:
         return isinstance(self.job.view, SelfBlend)
 
     @property
+    def is_forgery(self) -> bool:
+        return isinstance(self.job.view, Forgery)
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether the ensembles learn from what the heads say of it when it is held out."""
+        return self.stands_for_file or self.is_forgery
+
+    @property
     def stands_for_file(self) -> bool:
         """Whether this is the copy on which the file is judged when it is held out."""
-        return self.file is not None and self.copy == 0 and not self.is_self_blend
+        return self.file is not None and self.copy == 0 and not self.is_self_blend and not self.is_forgery
 
 
-def at_most(files: Sequence[LabelledFile], most: int | None) -> list[LabelledFile]:
-    """Up to so many files of each class in each collection, the same ones in whatever order they are listed."""
+def at_most(modalities: Mapping[LabelledFile, Modality], most: int | None) -> list[LabelledFile]:
+    """Up to so many files of each class and modality in each collection, the same ones in any order of listing."""
     members = defaultdict(list)
-    for file in sorted(files, key=lambda file: hashlib.sha256(bytes(file.path)[-16:]).digest()):
-        members[file.collection, file.label].append(file)
+    for file in sorted(modalities, key=lambda file: hashlib.sha256(bytes(file.path)[-16:]).digest()):
+        members[file.collection, file.label, modalities[file]].append(file)
     kept = {file for some in members.values() for file in some[:most]}
-    return [file for file in files if file in kept]
+    return [file for file in modalities if file in kept]
 
 
 def plan_lessons(
@@ -65,11 +78,15 @@ def plan_lessons(
         bare_face = (file.label, modality) == (Label.DEEPFAKE, Modality.IMAGE)
         teaches = settings.generated_video_teaches or (file.label, modality) != (Label.AI_GENERATED, Modality.VIDEO)
         for copy in range(1 if single else copies):
-            job = Job(file.path, _view(number, copy, modality), (Kind.FACE,) if bare_face else tuple(Kind))
-            yield Lesson(job, file.label, modality, file.collection, number, copy, teaches)
+            # Nothing learns from edited regions but the ensembles, which see the first copy alone.
+            kinds = tuple(kind for kind in Kind if kind is not Kind.TIMELINE and (kind is not Kind.DETAIL or not copy))
+            job = Job(file.path, _view(number, copy, modality), (Kind.FACE,) if bare_face else kinds)
+            yield Lesson(job, file.label, modality, file.collection, number, copy, teaches, file.edit)
         if has_deepfakes and (file.label, modality) == (Label.REAL, Modality.IMAGE):
             yield Lesson(Job(file.path, SelfBlend(0), (Kind.FACE,)), Label.DEEPFAKE, modality, file.collection, number)
 
+    if seeks_edits(files, modalities):
+        yield from _forgeries(files, modalities)
     counts = Counter(modalities)
     for seed in range(min(MAX_GRAPHICS, counts[Modality.IMAGE] // FILES_PER_MADE_FILE)):
         graphic = draw_graphic(seed)
@@ -82,6 +99,28 @@ def plan_lessons(
                 yield Lesson(
                     Job(path, Augmentation(copy, copy > 0)), Label.AI_GENERATED, Modality.AUDIO, VOICES, copy=copy
                 )
+
+
+def seeks_edits(files: Sequence[LabelledFile], modalities: Sequence[Modality]) -> bool:
+    return any(
+        file.label is Label.CLONED and own is not Modality.AUDIO for file, own in zip(files, modalities, strict=True)
+    )
+
+
+def _forgeries(files: Sequence[LabelledFile], modalities: Sequence[Modality]) -> Iterator[Lesson]:
+    numbers = {file: number for number, file in enumerate(files)}
+    for modality, most in MOST_FORGED.items():
+        reals = [file for file in files if (file.label, modalities[numbers[file]]) == (Label.REAL, modality)]
+        chosen = spread([file for file in reals if is_held_back(file)], most)
+        for turn, file in enumerate(chosen):
+            donor = chosen[turn - 1]
+            # Splices teach a head as well, so every picture gives one.
+            for edit in (
+                Edit if modality is Modality.VIDEO else (Edit.SPLICE, (Edit.COPY_MOVE, Edit.INPAINTING)[turn % 2])
+            ):
+                whole = modality is Modality.IMAGE and edit is not Edit.COPY_MOVE
+                job = Job(file.path, Forgery(edit, donor.path, hash_of(donor)), (Kind.DETAIL, Kind.SCENE)[: 1 + whole])
+                yield Lesson(job, Label.CLONED, modality, f"made {edit}", numbers[file], edit=edit)
 
 
 def _view(number: int, copy: int, modality: Modality) -> Augmentation:

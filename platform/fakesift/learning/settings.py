@@ -11,3 +11,5 @@ class TrainingSettings:
     most_files: int | None = None  # Of each class in each collection
     generated_video_teaches: bool = True  # Or else it only calibrates what generated pictures have taught
     budget: Budget = field(default_factory=Budget)
+    fusion: bool = False
+    cache: bool = True  # Of the networks that are trained first. Features are the runner's to cache.

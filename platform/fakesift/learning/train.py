@@ -8,9 +8,13 @@ import numpy as np
 
 from fakesift.domain.classes import Label, Modality
 from fakesift.domain.errors import LabelsError, MediaError
+from fakesift.features.extractor import ExtractorSpec
+from fakesift.features.fusion import Fusion
 from fakesift.features.jobs import Extracted, RunnerFactory
 from fakesift.features.pipeline import Pipeline
+from fakesift.features.regions import Regions
 from fakesift.features.registry import specs_for_training
+from fakesift.features.slices import Slices
 from fakesift.learning.calibrate import fit_thresholds
 from fakesift.learning.curriculum import fakes_taught
 from fakesift.learning.dataset import (
@@ -22,14 +26,15 @@ from fakesift.learning.dataset import (
     no_progress,
     why_unusable,
 )
-from fakesift.learning.examples import Examples
 from fakesift.learning.fit_classifier import fit_classifier
 from fakesift.learning.folds import choose_folds
 from fakesift.learning.head_figures import HeadFigure, head_figures
 from fakesift.learning.labels import LabelledFile
 from fakesift.learning.metrics import Breakdown, Outcomes, break_down
-from fakesift.learning.plan import Lesson, at_most, plan_lessons
+from fakesift.learning.plan import Lesson, at_most, plan_lessons, seeks_edits
 from fakesift.learning.settings import TrainingSettings
+from fakesift.learning.stock import LEAST_SIDE_PX
+from fakesift.learning.workshop import Workshop
 from fakesift.media.parts import Kind
 from fakesift.media.reading import modality_of_file
 from fakesift.media.sources import opened
@@ -62,12 +67,13 @@ def train_bundle(
 ) -> Trained:
     settings = settings or TrainingSettings()
     left_out: list[LeftOut] = []
-    files, kinds_of_file = _identified(at_most(files, settings.most_files), left_out)
+    identified = _identified(files, left_out)
+    files = at_most(identified, settings.most_files)
+    kinds_of_file = [identified[file] for file in files]
     _require_enough(files, kinds_of_file, [file.group or file.path for file in files], left_out)
-    taught = {(file.label, modality) for file, modality in zip(files, kinds_of_file, strict=True)}
-    specs = specs_for_training(
-        [kind for kind in Kind if any(label in fakes_taught(kind, modality) for label, modality in taught)]
-    )
+    workshop = Workshop(files, kinds_of_file, progress, settings.cache)
+    specs, cuts = _extractors(workshop, settings), workshop.cut_head()
+    del workshop  # It holds gigabytes of frames.
     extractor = runner(specs)
     lessons = list(plan_lessons(files, kinds_of_file, settings))
     results = extract_in_order(extractor, [lesson.job for lesson in lessons], progress)
@@ -79,9 +85,7 @@ def train_bundle(
     groups = group_numbers(files, [extracted for _, extracted in judged])
     _require_enough(files, modalities.tolist(), groups.tolist(), left_out)
     folds, held_out_by = choose_folds(labels, groups, collections, modalities)
-    fitted = fit_classifier(
-        lessons, results, Examples(labels, collections, np.arange(len(files)), folds, np.ones(len(files)))
-    )
+    fitted = fit_classifier(lessons, results, folds)
 
     answered = [detector.analysis.modalities[0] for detector in fitted.classifier.detectors]
     scored = np.array([bool(own) for own in fitted.verdicts]) & np.isin(modalities, answered)
@@ -104,19 +108,39 @@ def train_bundle(
     ]
     outcomes = replace(outcomes, decisions=np.array(decisions, str))
 
-    figures, heads = break_down(outcomes, settings.budget.flag), head_figures(outcomes, verdicts)
+    edits = [file.edit for file, kept in zip(files, scored, strict=True) if kept]
+    figures, heads = break_down(outcomes, settings.budget.flag), head_figures(outcomes, verdicts, edits)
     record = {
         "views": settings.views,
         "held_out_by": held_out_by,
         "figures": asdict(figures),
         "heads": [asdict(one) for one in heads],
     }
-    bundle = Bundle(specs, fitted.classifier, settings.budget, thresholds, fitted.replay, record)
+    specs += (Slices.current,) if cuts else ()
+    bundle = Bundle(specs, replace(fitted.classifier, cuts=cuts), settings.budget, thresholds, fitted.replay, record)
     return Trained(bundle, held_out_by, figures, heads, left_out, _cautions(outcomes, held_out_by, settings.budget))
 
 
-def _identified(files: Sequence[LabelledFile], left_out: list[LeftOut]) -> tuple[list[LabelledFile], list[Modality]]:
-    kept, modalities = [], []
+def _extractors(workshop: Workshop, settings: TrainingSettings) -> tuple[ExtractorSpec, ...]:
+    taught = {(file.label, modality) for file, modality in zip(workshop.files, workshop.modalities, strict=True)}
+    frozen = specs_for_training(
+        [kind for kind in Kind if any(label in fakes_taught(kind, modality) for label, modality in taught)]
+    )
+    if not seeks_edits(workshop.files, workshop.modalities):
+        if settings.fusion:
+            raise LabelsError("Fusion looks for edited regions, and no picture or video is labelled cloned.")
+        return frozen
+    fusion = (Fusion.installed(),) if settings.fusion else ()
+    if not (weights := workshop.region_networks()):
+        raise LabelsError(
+            f"Learning to find edited regions needs more real pictures or videos with sides of {LEAST_SIDE_PX} pixels "
+            "or more, from which forgeries can be made."
+        )
+    return (*frozen, Regions.current.with_trained(weights), *fusion)
+
+
+def _identified(files: Sequence[LabelledFile], left_out: list[LeftOut]) -> dict[LabelledFile, Modality]:
+    modalities = {}
     for file in files:
         try:
             with opened(file.path) as content:
@@ -129,9 +153,8 @@ def _identified(files: Sequence[LabelledFile], left_out: list[LeftOut]) -> tuple
                 f"{file.path} is a recording, and deepfake means a changed face. "
                 "Label an imitated voice cloned, and a stock voice ai_generated."
             )
-        kept.append(file)
-        modalities.append(modality)
-    return kept, modalities
+        modalities[file] = modality
+    return modalities
 
 
 def _require_enough(

@@ -15,6 +15,7 @@ from fakesift.media.pictures import WORKING_SIDE_PX, Picture
 
 Pixels = NDArray[np.uint8]
 _MOST_STRETCH = 4
+_PLANAR = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p")
 
 
 @dataclass(frozen=True)
@@ -57,18 +58,36 @@ class Frame:
 
     def picture(self) -> Picture:
         shrink = 2 ** max(0, (min(self.size) // WORKING_SIDE_PX).bit_length() - 1)
-        width, height = (side // shrink for side in (self.size[::-1] if self.display.transposed else self.size))
+        return Picture(Image.fromarray(self.rgb(self.size[0] // shrink, self.size[1] // shrink)), *self.size)
+
+    def rgb(self, width: int, height: int) -> Pixels:
+        width, height = (height, width) if self.display.transposed else (width, height)
         rgb = self.converter.reformat(self.stored, width, height, "rgb24", interpolation="BICUBIC", threads=1)
-        return Picture(Image.fromarray(self.display.upright(np.asarray(rgb.to_ndarray(), np.uint8))), *self.size)
+        return self.display.upright(np.asarray(rgb.to_ndarray(), np.uint8))
+
+    def thumbnail(self, side_px: int) -> Pixels:
+        """Grey and square. It averages only 16 points for each pixel, since every frame of a video pays for it."""
+        size = (2 * side_px, 2 * side_px)
+        if self.stored.format.name in _PLANAR:
+            points = cv2.resize(self._stored_planes[0], size)
+        else:
+            points = self.converter.reformat(
+                self.stored, *size, "gray", interpolation="FAST_BILINEAR", threads=1
+            ).to_ndarray()
+        return self.display.upright(np.asarray(cv2.resize(points, None, None, 0.5, 0.5, cv2.INTER_AREA), np.uint8))
 
     @cached_property
     def planes(self) -> list[Pixels]:
         """Y, U and V, upright. Each covers the whole frame, at a size of its own."""
+        return [self.display.upright(plane) for plane in self._stored_planes]
+
+    @cached_property
+    def _stored_planes(self) -> list[Pixels]:
         planar = self.stored
-        if planar.format.name not in ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p"):
+        if planar.format.name not in _PLANAR:
             planar = self.converter.reformat(planar, format="yuv420p", threads=1)
         rows = (np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size) for plane in planar.planes)
-        return [self.display.upright(one[:, : plane.width]) for one, plane in zip(rows, planar.planes, strict=True)]
+        return [one[:, : plane.width] for one, plane in zip(rows, planar.planes, strict=True)]
 
 
 def cut_out(plane: Pixels, corner: NDArray[Any], extent: NDArray[Any], size: tuple[int, int], method: int) -> Pixels:

@@ -10,6 +10,7 @@ from PIL import Image
 from fakesift.domain.classes import Modality
 
 SAMPLE_RATE = 16_000
+TIMELINE_MARGIN = 7
 Box = tuple[int, int, int, int]
 Samples = NDArray[np.float32]  # One channel at SAMPLE_RATE, with full scale at 1
 
@@ -19,6 +20,8 @@ class Kind(StrEnum):
     FACE = "face"
     MOTION = "motion"
     SPEECH = "speech"
+    DETAIL = "detail"
+    TIMELINE = "timeline"
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,33 @@ class Speech:
     kind = Kind.SPEECH
 
 
-Part = Scene | FaceCrop | Motion | Speech
+@dataclass(frozen=True)
+class Detail:
+    """A picture, or a few consecutive frames, to be searched for edited regions.
+
+    `frames` is (n, height, width, 3) in RGB, and perhaps smaller than `size`, the width and height as displayed.
+    """
+
+    frames: NDArray[np.uint8]
+    size: tuple[int, int]
+    place: Place = field(default_factory=Place)
+    kind = Kind.DETAIL
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """A stretch of a video with every frame in it, as (n, side, side) of grey.
+
+    `times_s` says when each starts. The thumbnails go on for TIMELINE_MARGIN more frames on either side.
+    """
+
+    thumbnails: NDArray[np.uint8]
+    times_s: NDArray[np.float64]
+    place: Place
+    kind = Kind.TIMELINE
+
+
+Part = Scene | FaceCrop | Motion | Speech | Detail | Timeline
 
 
 @dataclass

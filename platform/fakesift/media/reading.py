@@ -5,10 +5,12 @@ from contextlib import contextmanager
 from itertools import count
 from typing import BinaryIO
 
+import numpy as np
+
 from fakesift.domain.classes import Modality
 from fakesift.domain.errors import MediaError
 from fakesift.media.container import CONTAINER_NAMES, NotAContainerError, open_container
-from fakesift.media.parts import Facts, Kind, Part
+from fakesift.media.parts import Detail, Facts, Kind, Part
 from fakesift.media.pictures import FORMAT_NAMES, Picture, PictureFile, is_picture, open_picture
 from fakesift.media.sampling import Sample, Sampler
 from fakesift.media.sources import mime_type
@@ -16,8 +18,8 @@ from fakesift.media.streams import modality_of, stream_parts
 
 READER_VERSION = 2  # Part of the cache key: raise it whenever the parts change.
 KINDS_OF = {
-    Modality.IMAGE: (Kind.SCENE, Kind.FACE),
-    Modality.VIDEO: (Kind.SCENE, Kind.FACE, Kind.MOTION, Kind.SPEECH),
+    Modality.IMAGE: (Kind.SCENE, Kind.FACE, Kind.DETAIL),
+    Modality.VIDEO: tuple(Kind),
     Modality.AUDIO: (Kind.SPEECH,),
 }
 
@@ -56,10 +58,12 @@ def _picture_parts(pictures: PictureFile, kinds: Collection[Kind], facts: Facts)
     try:
         for sample in _samples(pictures, kinds, first):
             if sample.picture.why_unjudgeable:
-                facts.absent[Kind.SCENE] = sample.picture.why_unjudgeable
+                facts.absent |= dict.fromkeys((Kind.SCENE, Kind.DETAIL), sample.picture.why_unjudgeable)
             yield from sample.parts
+            for scene in sample.scenes if Kind.DETAIL in kinds else ():
+                yield Detail(np.asarray(scene.pixels)[None], (sample.picture.width, sample.picture.height), scene.place)
     except MediaError as error:
-        facts.lost |= dict.fromkeys((Kind.SCENE, Kind.FACE), f"some of its frames cannot be read: {error}")
+        facts.lost |= dict.fromkeys(KINDS_OF[Modality.IMAGE], f"some of its frames cannot be read: {error}")
 
 
 def _samples(pictures: PictureFile, kinds: Collection[Kind], first: Picture) -> Iterator[Sample]:

@@ -34,7 +34,7 @@ class Sampler:
 
     def __init__(self, kinds: Collection[Kind], tracks: Iterator[int], stated_s: float | None = None) -> None:
         self._kinds = kinds
-        self._track = next(tracks)
+        self.track = next(tracks)
         self._tracker = FaceTracker(tracks)
         self._interval_s = min(LONGEST_INTERVAL_S, (stated_s or 6) / _SAMPLES_OF_A_SHORT_CLIP)
         self._covered_s = 0.0
@@ -53,20 +53,20 @@ class Sampler:
             self._interval_s = min(LONGEST_INTERVAL_S, max(0.5, 2 * self._interval_s))
         # A frame that is held for long, like a slide, has no neighbour to stand in for it.
         self._scene_is_due |= end_s - start_s >= self._interval_s
-        return self.take(picture(), Place(self._track, from_s, self._covered_s, index))
+        return self.take(picture(), Place(self.track, from_s, self._covered_s, index))
 
     def finish(self, index: int, end_s: float, picture: Callable[[], Picture]) -> Sample | None:
         """Sample the last frame if the stream ended before any was due."""
-        return None if self._taken else self.take(picture(), Place(self._track, 0.0, end_s, index))
+        return None if self._taken else self.take(picture(), Place(self.track, 0.0, end_s, index))
 
     def still(self, picture: Picture, page: int | None) -> Sample:
-        return self.take(picture, Place(self._track, frame=page))
+        return self.take(picture, Place(self.track, frame=page))
 
     def take(self, picture: Picture, place: Place) -> Sample:
         if picture.why_unjudgeable:
             self.why_unjudgeable = picture.why_unjudgeable
             return Sample(picture, [], [], [])
-        scenes = [Scene(picture.pixels, place)] if self._scene_is_due and Kind.SCENE in self._kinds else []
+        scenes = [Scene(picture.pixels, place)] if self._scene_is_due else []
         self._scene_is_due = not self._scene_is_due
         faces = find_faces(picture.pixels) if Kind.FACE in self._kinds or Kind.MOTION in self._kinds else []
         displayed = np.array([picture.width, picture.height] * 2)

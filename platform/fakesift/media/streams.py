@@ -9,12 +9,14 @@ from fakesift.domain.classes import Modality
 from fakesift.domain.errors import MediaError
 from fakesift.domain.limits import MIN_VIDEO_S
 from fakesift.media.container import Container
+from fakesift.media.detail import RunGatherer
 from fakesift.media.frames import Frame, FrameClock
 from fakesift.media.motion import Follower, Loudness
 from fakesift.media.parts import Facts, Kind, Part
 from fakesift.media.sampling import Sample, Sampler
 from fakesift.media.sound import MonoMixer
 from fakesift.media.speech import SpeechCutter
+from fakesift.media.timeline import TimelineCutter
 
 _MOST_FOLLOWERS_WAITING = 64
 
@@ -24,6 +26,7 @@ class _PictureTrack:
         self._kinds, self._clock, self._loudness = kinds, FrameClock(stream), loudness
         self._following: dict[int, Follower] = {}
         self._waiting: deque[Follower] = deque()  # For their sound, which a file may store later
+        self._runs, self._timeline = RunGatherer(), TimelineCutter(sampler.track)
         self.sampler = sampler
         self.size: tuple[int, int] | None = None
 
@@ -35,11 +38,17 @@ class _PictureTrack:
         for frame in self._clock.finish():
             sample = self.sampler.offer(frame.index, frame.start_s, frame.end_s, frame.picture)
             yield from self._see(frame, sample or self.sampler.finish(frame.index, frame.end_s, frame.picture))
+        yield from self._runs.finish()
+        yield from self._timeline.finish()
         self._waiting += (follower for follower in self._following.values() if follower.is_long_enough)
         yield from (follower.motion(self._loudness or Loudness()) for follower in self._waiting)
 
     def _see(self, frame: Frame, sample: Sample | None) -> Iterator[Part]:
         self.size = self.size or frame.size
+        if Kind.TIMELINE in self._kinds:
+            yield from self._timeline.add(frame)
+        if Kind.DETAIL in self._kinds:
+            yield from self._runs.add(frame, sample.scenes[0].place if sample and sample.scenes else None)
         if sample:
             yield from sample.parts
             for face, crop in zip(sample.faces, sample.crops, strict=True) if Kind.MOTION in self._kinds else ():
@@ -104,11 +113,11 @@ def stream_parts(container: Container, kinds: Collection[Kind], facts: Facts) ->
         if picture_track.size and not facts.width:
             facts.width, facts.height = picture_track.size
         if reason := picture_track.sampler.why_unjudgeable:
-            facts.absent[Kind.SCENE] = reason
+            facts.absent |= dict.fromkeys((Kind.SCENE, Kind.DETAIL), reason)
         if damage := container.damage(stream):
-            facts.lost |= dict.fromkeys((Kind.SCENE, Kind.FACE), f"the video {damage}")
+            facts.lost |= dict.fromkeys((Kind.SCENE, Kind.FACE, Kind.DETAIL, Kind.TIMELINE), f"the video {damage}")
     if pictures and container.decoded_s < MIN_VIDEO_S:
-        facts.lost.setdefault(Kind.SCENE, f"too short: under {MIN_VIDEO_S} s of video")
+        facts.lost = dict.fromkeys((Kind.SCENE, Kind.DETAIL), f"too short: under {MIN_VIDEO_S} s of video") | facts.lost
     facts.absent[Kind.SPEECH] = next((track.cutter.why_no_speech for track in sounds.values()), "no sound")
     # Phones add a second, spatial track that only they can play. The ordinary one beside it holds the same sound.
     for stream in heard or container.sounds:

@@ -23,15 +23,17 @@ from fakesift.media.parts import Kind
 from fakesift.models.analyses import BY_NAME
 from fakesift.models.archive import fingerprint, read_archive, write_archive
 from fakesift.models.classifier import PRIOR_REAL, Classifier, Detector, Head
+from fakesift.models.cuts import CutHead
 from fakesift.models.ensemble import Calibration, Ensemble, WeightedSum
 from fakesift.models.head import KernelHead, Standardiser
 from fakesift.models.hmm import HmmHead
+from fakesift.models.linear import LinearHead
 from fakesift.models.passages import Pooling
 from fakesift.models.quantised import Quantised
 from fakesift.models.replay import ReplaySet
 from fakesift.models.thresholds import Budget, Thresholds
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DEFAULT_BUNDLE = Path(__file__).with_name("default.fakesift")
 _Space = tuple[Standardiser, Quantised, Quantised]
 _HEAD_ARRAYS = ("ignored", "point_weights", "linear", "bias", "gamma")
@@ -80,7 +82,10 @@ def _to_members(bundle: Bundle) -> dict[str, bytes]:
     classifier = bundle.classifier
     manifest = {
         "format": FORMAT_VERSION,
-        "extractors": [asdict(spec) for spec in bundle.extractors],
+        "extractors": [
+            {"name": spec.name, "version": spec.version, "weights_sha256": spec.weights_sha256}
+            for spec in bundle.extractors
+        ],
         "heads": {
             head.name: {"extractor": head.extractor, "modalities": head.modalities, "labels": head.labels}
             for head in classifier.heads
@@ -96,6 +101,7 @@ def _to_members(bundle: Bundle) -> dict[str, bytes]:
             }
             for detector in classifier.detectors
         },
+        "cuts": classifier.cuts and {"svm": classifier.cuts.svm, "bias": classifier.cuts.bias},
         "prior_real": PRIOR_REAL,
         "budget": asdict(bundle.budget),
         "thresholds": {modality: asdict(thresholds) for modality, thresholds in bundle.thresholds.items()},
@@ -103,6 +109,9 @@ def _to_members(bundle: Bundle) -> dict[str, bytes]:
         "training": bundle.training,
     }
     members = {"manifest.json": json.dumps(manifest, indent=1).encode()}
+    members |= {f"networks/{spec.name}.safetensors": spec.trained for spec in bundle.extractors if spec.trained}
+    if classifier.cuts:
+        members["cuts/trees.txt"] = classifier.cuts.trees.model_to_string().encode()
     for head in classifier.heads:
         members[f"heads/{head.name}.safetensors"] = _saved(_head_arrays(head.model))
         if isinstance(model := head.model, KernelHead):  # The bulk of a head, which all of one extractor share
@@ -136,9 +145,15 @@ def _from_members(manifest: Mapping[str, Any], members: Mapping[str, bytes]) -> 
         )
         for name, one in manifest["heads"].items()
     )
+    detectors = tuple(_detector(name, one, members) for name, one in manifest["detectors"].items())
+    if cuts := manifest["cuts"]:
+        cuts = CutHead(tuple(cuts["svm"]), Booster(model_str=members["cuts/trees.txt"].decode()), cuts["bias"])
     return Bundle(
-        tuple(ExtractorSpec(**spec) for spec in manifest["extractors"]),
-        Classifier(heads, tuple(_detector(name, one, members) for name, one in manifest["detectors"].items())),
+        tuple(
+            ExtractorSpec(**spec, trained=members.get(f"networks/{spec['name']}.safetensors", b""))
+            for spec in manifest["extractors"]
+        ),
+        Classifier(heads, detectors, cuts),
         Budget(**manifest["budget"]),
         {Modality(modality): Thresholds(**one) for modality, one in manifest["thresholds"].items()},
         {Kind(kind): _replay(kind, names, members) for kind, names in manifest["replay"].items()},
@@ -171,8 +186,8 @@ def _saved(arrays: Mapping[str, NDArray[Any]]) -> bytes:
     return tensors.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
 
 
-def _head_arrays(head: KernelHead | HmmHead) -> dict[str, NDArray[Any]]:
-    if isinstance(head, HmmHead):
+def _head_arrays(head: KernelHead | LinearHead | HmmHead) -> dict[str, NDArray[Any]]:
+    if not isinstance(head, KernelHead):
         return asdict(head)
     return {key: getattr(head, key) for key in _HEAD_ARRAYS}
 
@@ -181,7 +196,9 @@ def _space(arrays: Mapping[str, NDArray[Any]]) -> _Space:
     return Standardiser(arrays["mean"], arrays["deviation"]), _unpack(arrays, "directions"), _unpack(arrays, "points")
 
 
-def _head(arrays: Mapping[str, NDArray[Any]], space: _Space | None) -> KernelHead | HmmHead:
+def _head(arrays: Mapping[str, NDArray[Any]], space: _Space | None) -> KernelHead | LinearHead | HmmHead:
+    if set(arrays) == {"weights", "bias"}:
+        return LinearHead(**arrays)
     return KernelHead(*space, *(arrays[key] for key in _HEAD_ARRAYS)) if space else HmmHead(**arrays)
 
 

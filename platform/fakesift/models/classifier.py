@@ -4,16 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import expit, logsumexp, softmax
 
 from fakesift.domain.classes import Label, Modality
 from fakesift.features.table import FeatureTable
 from fakesift.media.parts import Kind
 from fakesift.models.analyses import Analysis
+from fakesift.models.cuts import CutHead
 from fakesift.models.ensemble import Ensemble, Floats
-from fakesift.models.evidence import Evidence, gather_evidence
+from fakesift.models.evidence import Evidence, Outputs, add_outputs, gather_evidence
 from fakesift.models.head import KernelHead
 from fakesift.models.hmm import HmmHead
+from fakesift.models.linear import LinearHead
 from fakesift.models.passages import Pooling
 
 PRIOR_REAL = 0.5
@@ -26,14 +28,14 @@ class Head:
     extractor: str
     modalities: tuple[Modality, ...]
     labels: tuple[Label, ...]
-    model: KernelHead | HmmHead
+    model: KernelHead | LinearHead | HmmHead
 
     @property
     def name(self) -> str:
-        return "-".join([self.extractor, *self.modalities])
+        return "-".join([self.extractor, *self.modalities, type(self.model).__name__])
 
     def outputs(self, table: FeatureTable) -> dict[Label, Floats]:
-        if isinstance(self.model, KernelHead):
+        if not isinstance(self.model, HmmHead):
             return dict(zip(self.labels, self.model(table.vectors[self.extractor]).T, strict=True))
         return dict(zip(self.labels, self.model(table.sequences[self.extractor]).T, strict=True))
 
@@ -65,6 +67,11 @@ class Verdict:
         return float(self.log_odds.max())
 
     @property
+    def weighed(self) -> Floats:
+        """The log-odds, allowing for how rare this analysis's fakes are beside the others'."""
+        return np.asarray(self.log_odds + np.log(self.detector.analysis.weight or 1))
+
+    @property
     def shares(self) -> dict[Label, float]:
         """Of the classes, if the file is fake."""
         suspect = self.log_odds == self.highest
@@ -78,33 +85,39 @@ class Classifier:
 
     heads: tuple[Head, ...]
     detectors: tuple[Detector, ...]
+    cuts: CutHead | None = None
 
     def judge(self, modality: Modality, tables: Mapping[Kind, FeatureTable]) -> list[Verdict]:
         """One verdict for each detector that has parts to look at."""
-        outputs = {
-            head.extractor: head.outputs(table)
-            for head in self.heads
-            for table in tables.values()
-            if modality in head.modalities and head.extractor in (*table.vectors, *table.sequences)
-        }
+        outputs: Outputs = {}
+        for head in self.heads:
+            for table in tables.values():
+                if modality in head.modalities and head.extractor in (*table.vectors, *table.sequences):
+                    add_outputs(outputs, head.extractor, head.outputs(table))
         verdicts = []
         for detector in self.detectors:
-            if modality in detector.analysis.modalities and tables.get(detector.analysis.kind):
-                evidence = gather_evidence(detector.analysis, tables, outputs)
+            analysis = detector.analysis
+            if modality in analysis.modalities and (evidence := gather_evidence(analysis, tables, outputs)):
                 verdicts.append(Verdict.pooled(detector, evidence, detector.ensemble.log_odds(evidence.columns)))
         return verdicts
 
 
 def probabilities(verdicts: Sequence[Verdict]) -> dict[Label, float]:
-    """PRIOR_REAL of all files are taken to be real, and the rest are shared equally among the analyses that ran.
+    """PRIOR_REAL of all files are taken to be real, and the rest are shared among the analyses that ran.
 
-    So a file is no more suspect for having a face or a soundtrack to look at.
+    Those with no weight of their own split one equally, so a file is no more suspect for having a face or a soundtrack.
     """
-    prior = np.log((1 - PRIOR_REAL) / PRIOR_REAL / len(verdicts))
+    stated = [verdict.detector.analysis.weight for verdict in verdicts]
+    weights = np.array([weight or 1 / stated.count(None) for weight in stated])
+    prior = np.log((1 - PRIOR_REAL) / PRIOR_REAL * weights / weights.sum())
     log_odds = np.array([verdict.highest for verdict in verdicts]) + prior
     total = logsumexp([0, *log_odds])
     found = dict.fromkeys(Label, 0.0) | {Label.REAL: float(np.exp(-total))}
-    for verdict, one in zip(verdicts, log_odds, strict=True):
-        for label, share in verdict.shares.items():
-            found[label] += share * float(np.exp(one - total))
+    by_name = {verdict.detector.analysis.name: verdict for verdict in verdicts}
+    for verdict, chance in zip(verdicts, np.exp(log_odds - total).tolist(), strict=True):
+        rival = by_name.get(verdict.detector.analysis.yields_to or "")
+        yielded = float(expit(rival.highest)) if rival else 0
+        for owner, part in ((verdict, 1 - yielded), (rival or verdict, yielded)):
+            for label, share in owner.shares.items():
+                found[label] += share * part * chance
     return found

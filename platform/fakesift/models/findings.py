@@ -1,6 +1,7 @@
 """Where in a file a verdict points."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,7 +10,9 @@ from scipy.special import expit
 
 from fakesift.domain.report import Finding
 from fakesift.models.classifier import Verdict
+from fakesift.models.evidence import Evidence
 from fakesift.models.passages import PASSAGE_S
+from fakesift.models.region_findings import boxed_findings
 
 _TOWERING_SPREADS = 3
 
@@ -19,22 +22,39 @@ def findings_of(verdict: Verdict, least_log_odds: float, duration_s: float | Non
     analysis, evidence = verdict.detector.analysis, verdict.evidence
     for run in _runs(verdict, _suspects(verdict, least_log_odds)):
         rows = _trimmed(sorted({row for number in run for row in evidence.passages[number]}), verdict)
-        worst = evidence.places[max(rows, key=evidence.lead_by_part.__getitem__)]
+        worst = evidence.places[worst_row := max(rows, key=evidence.lead_by_part.__getitem__)]
         start_s, end_s = evidence.places[rows[0]].start_s, evidence.places[rows[-1]].end_s
-        yield Finding(
+        finding = Finding(
             technique=analysis.technique,
-            score=float(expit(verdict.log_odds[run].max())),
+            score=float(expit(verdict.weighed[run].max())),
             box=worst.box,
             frame=worst.frame,
             start_s=None if start_s is None else round(max(0, start_s), 3),
             end_s=None if end_s is None else round(min(end_s, duration_s or end_s), 3),
             summary=analysis.summary,
         )
+        if analysis.edits:
+            finding = replace(finding, frames=_frame_range(evidence, rows))
+        yield from (
+            boxed_findings(finding, evidence.sightings[worst_row], analysis.edits) if analysis.edits else [finding]
+        )
+
+
+def _frame_range(evidence: Evidence, rows: list[int]) -> tuple[int, int] | None:
+    """From the first to the last frame that the LSTM head found edited, if it looked at any."""
+    judged = {
+        (evidence.places[row].frame or 0) + offset: log_odds
+        for row in rows
+        for offset, log_odds in enumerate(evidence.sightings[row].by_frame)
+    }
+    least = min(0.0, max(judged.values(), default=0.0))
+    edited = [frame for frame, log_odds in judged.items() if log_odds >= least]
+    return (min(edited), max(edited)) if edited else None
 
 
 def _suspects(verdict: Verdict, least_log_odds: float) -> NDArray[np.intp]:
     """Where passages tower over their track, only they are named, so that doubtful footage does not hide them."""
-    log_odds, evidence = verdict.log_odds, verdict.evidence
+    log_odds, evidence = verdict.weighed, verdict.evidence
     suspect = log_odds >= least_log_odds
     tracks = np.array([evidence.places[rows[0]].track for rows in evidence.passages])
     for track in np.unique(tracks[suspect]):

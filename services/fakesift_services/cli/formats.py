@@ -41,6 +41,8 @@ def csv_row(report: Report) -> list[object]:
 def _placed(finding: Finding) -> str:
     box = f" at {','.join(map(str, finding.box))}" if finding.box else ""
     span = "" if finding.start_s is None else f" from {finding.start_s:.1f} to {finding.end_s:.1f} s"
+    if finding.start_s is not None and finding.start_s == finding.end_s:
+        span = f" at frame {finding.frame}, {finding.start_s:.1f} s"
     return f"{finding.technique}{box}{span}"
 
 

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from fakesift.domain.classes import Decision
+from fakesift.domain.classes import Decision, Profile
 from fakesift.media.sources import walk
 from fakesift_services.cli.formats import CSV_HEADER, TABLE_HEADER, csv_row, table_line
 from fakesift_services.cli.options import Model, NoCache, NoRay, RayAddress, check_output, choose_runner, starts_with
@@ -25,6 +25,12 @@ def scan(
         bool, typer.Option("--json", help="Print one JSON object a line, in place of the table.")
     ] = False,
     csv_path: Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="Also write the results here.")] = None,
+    evidence: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw the evidence for each file with findings, under here.")
+    ] = None,
+    profile: Annotated[
+        Profile, typer.Option(help="'continuous' is for CCTV and dashcams: cut or duplicated frames count as cloned.")
+    ] = Profile.DEFAULT,
     model: Model = None,
     ray_address: RayAddress = None,
     no_ray: NoRay = False,
@@ -46,7 +52,7 @@ def scan(
     from fakesift.models.analyses import ANALYSES
     from fakesift.scan import Scanner
 
-    scanner = Scanner(model, runner=runner)
+    scanner = Scanner(model, profile=profile, evidence=evidence, runner=runner)
     decisions: Counter[Decision] = Counter()
     with ExitStack() as stack:
         sheet = None
@@ -69,6 +75,8 @@ def scan(
         unchecked = ", ".join(sorted({analysis.technique for analysis in ANALYSES} - checked))
         note("")
         note(f"{counts}. Clear means that no evidence was found, not that a file is authentic.")
+        if evidence:
+            note(f"The evidence is in {evidence}, in a folder for each file with findings.")
         if unchecked:
             note(f"This model does not check for: {unchecked}.")
     raise typer.Exit(1 if decisions[Decision.ERROR] else 0)

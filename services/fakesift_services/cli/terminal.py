@@ -23,7 +23,7 @@ def printable(text: str) -> str:
 
 def progress(items: Iterable[Item], total: int) -> Iterable[Item]:
     """A bar on standard error, if that is a terminal and the work lasts."""
-    return tqdm(items, total=total, unit="file", delay=1, leave=False, disable=None, smoothing=0.05)
+    return tqdm(items, total=total, delay=1, leave=False, disable=None, smoothing=0.05)
 
 
 def say(line: str) -> None:

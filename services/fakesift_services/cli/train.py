@@ -29,6 +29,9 @@ def train(
         bool,
         typer.Option(help="Whether the frames of generated videos teach, or only calibrate what pictures taught."),
     ] = _DEFAULTS.generated_video_teaches,
+    fusion: Annotated[
+        bool, typer.Option("--fusion", help="Add lightweight fusion: an SVM on small CNNs, for cloned regions.")
+    ] = False,
     flag_budget: Annotated[
         float, typer.Option(help="Share of real files that may be flagged.")
     ] = _DEFAULTS.budget.flag,
@@ -51,7 +54,9 @@ def train(
     note(f"Found {len(files)} labelled files. A stopped run goes on from the features that it had cached.")
     result = train_bundle(
         files,
-        TrainingSettings(views, most_files, teach_generated_video, Budget(flag_budget, review_budget)),
+        TrainingSettings(
+            views, most_files, teach_generated_video, Budget(flag_budget, review_budget), fusion, not no_cache
+        ),
         runner,
         progress,
     )

@@ -1,0 +1,1 @@
+"""Pictures of the evidence, for a reviewer to look at."""

@@ -1,0 +1,1 @@
+"""Finding a region that appears twice in one picture: cheap proposals, then a check of every pixel."""

@@ -14,6 +14,7 @@ from fakesift.learning.train import train_bundle
 from fakesift.models.bundle import save_bundle
 from fakesift_services.cli.main import main
 from pictures import blobs, photo_crop, write_classes
+from servers import Postgres, isolated_network
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
@@ -70,6 +71,20 @@ def media_bundle(media_folder, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "media.fakesift"
     save_bundle(train_bundle(training_files(media_folder)).bundle, path)
     return path
+
+
+@pytest.fixture(scope="module")
+def no_route_out(scanner):
+    """Whether this module's tests, and all that they start, are in a network namespace with only loopback."""
+    speech(1)  # The voices and backbones are downloaded by now.
+    with isolated_network() as isolated:
+        yield isolated
+
+
+@pytest.fixture(scope="module")
+def postgres(no_route_out):
+    with Postgres.running() as server:
+        yield server
 
 
 @dataclass

@@ -13,6 +13,7 @@ from fakesift.features.cache import FeatureCache
 from fakesift.features.facenet import FaceNet
 from fakesift.features.fusion import Fusion
 from fakesift.features.jobs import Job
+from fakesift.features.perceptual_hash import PerceptualHash
 from fakesift.features.pipeline import Pipeline
 from fakesift.features.registry import EXTRACTORS, extractor_for
 from fakesift.features.statistics import PictureStatistics
@@ -38,7 +39,8 @@ def parts_for(kind):
     """Two ordinary ones, then odd ones."""
     if kind is Kind.SCENE:
         shapes = [(300, 200), (641, 639), (64, 64), (64, 5000), (5000, 64)]
-        return [*(Scene(photograph().resize(size)) for size in shapes), Scene(Image.new("RGB", (99, 99)))]
+        pictures = (photograph(number % 2).resize(size) for number, size in enumerate(shapes))
+        return [*map(Scene, pictures), Scene(Image.new("RGB", (99, 99)))]
     if kind is Kind.DETAIL:
         runs = [np.array(panning(count, number))[:, :224] for count, number in ((5, 0), (2, 1))]
         runs += [np.zeros((2, 64, 64, 3), np.uint8), np.array([photograph().resize((64, 5000))] * 2)]
@@ -71,7 +73,11 @@ def parts_for(kind):
 class TestEveryExtractor:
     @pytest.fixture
     def extractor(self, name):
-        spec = next(spec for spec in (*load_bundle().extractors, Fusion.installed()) if spec.name == name)
+        spec = next(
+            spec
+            for spec in (*load_bundle().extractors, Fusion.installed(), PerceptualHash.current)
+            if spec.name == name
+        )
         return extractor_for(spec)(spec)
 
     def test_result_depends_on_the_part_and_nothing_else(self, extractor):

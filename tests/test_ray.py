@@ -1,29 +1,18 @@
 """Real Ray, in processes of its own, since it reads its settings once."""
 
-import ipaddress
 import json
 import os
 import subprocess
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 import pytest
 
 from fakesift import Scanner
 from pictures import blobs, encoded
-
-FAKESIFT = [sys.executable, "-m", "fakesift_services"]
-HOLD_A_CLUSTER = """
-import os, sys
-from fakesift_services.ray_runtime import LOCAL, ray_session
-with ray_session(LOCAL, cpus=2):
-    import ray
-    print(ray.get_runtime_context().gcs_address, os.environ["RAY_AUTH_TOKEN"], flush=True)
-    sys.stdin.read()
-"""
+from servers import FAKESIFT, GUARD, HOLD_A_CLUSTER, is_loopback, still_running
 
 
 @pytest.fixture
@@ -31,8 +20,7 @@ def guarded(tmp_path, scanner):
     """An environment in which reaching past loopback is stopped, and fails the test. The weights are already here."""
     log = tmp_path / "outside.log"
     log.touch()
-    guard = Path(__file__).with_name("guard")
-    yield os.environ | {"PYTHONPATH": str(guard), "OUTSIDE_LOG": str(log), "FAKESIFT_HOME": str(tmp_path / "home")}
+    yield os.environ | {"PYTHONPATH": GUARD, "OUTSIDE_LOG": str(log), "FAKESIFT_HOME": str(tmp_path / "home")}
     assert log.read_text() == ""
 
 
@@ -51,11 +39,6 @@ def watch(process):
     return family, addresses
 
 
-def still_running(family):
-    alive = psutil.wait_procs(family, timeout=15)[1]
-    return [member.name() for member in alive if member.status() != psutil.STATUS_ZOMBIE]
-
-
 def test_local_ray_scores_like_the_library_on_loopback_and_leaves_nothing_running(
     guarded, scanner, toy_folder, tmp_path
 ):
@@ -69,7 +52,7 @@ def test_local_ray_scores_like_the_library_on_loopback_and_leaves_nothing_runnin
     assert (process.wait(), scores.pop("gone.jpg")) == (1, None)
     assert scores == pytest.approx(expected, abs=0.01)
     assert addresses
-    assert all(ipaddress.ip_address(address.removeprefix("::ffff:")).is_loopback for address in addresses)
+    assert all(map(is_loopback, addresses))
     assert still_running(family) == []
 
 

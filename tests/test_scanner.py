@@ -13,7 +13,7 @@ from PIL import Image
 
 from clips import movie, portrait, speech, swaying
 from fakesift import Scanner
-from fakesift.models.bundle import DEFAULT_BUNDLE
+from fakesift.models.archive import DEFAULT_BUNDLE
 from pictures import blobs, encoded, photo_crop, photograph
 
 

@@ -5,14 +5,16 @@ from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fakesift.domain.classes import Profile
-from fakesift.domain.errors import BundleError
+from fakesift.domain.classes import Decision, Profile
+from fakesift.domain.errors import BundleError, MediaError
 from fakesift.domain.files import writable_folder
 from fakesift.domain.report import Report
-from fakesift.features.jobs import Job, RunnerFactory
+from fakesift.features.jobs import Extracted, Job, RunnerFactory
 from fakesift.features.pipeline import Pipeline
-from fakesift.media.sources import Source, walk
+from fakesift.media.credentials import CredentialReader, read_trust_list
+from fakesift.media.sources import Source, opened, walk
 from fakesift.models.bundle import load_bundle
+from fakesift.models.provenance import with_provenance
 from fakesift.models.reporting import report_with_verdicts
 
 
@@ -32,9 +34,14 @@ class Scanner:
         *,
         profile: Profile | str = Profile.DEFAULT,
         evidence: str | os.PathLike[str] | None = None,
+        trust_list: str | os.PathLike[str] | None = None,
         runner: RunnerFactory = Pipeline,
     ) -> None:
-        """With `evidence`, pictures of each file's findings are written under that folder."""
+        """With `evidence`, pictures of each file's findings are written under that folder.
+
+        `trust_list` is a PEM file of the certificates whose Content Credentials are believed.
+        """
+        self._credentials = CredentialReader(read_trust_list(None if trust_list is None else Path(trust_list)))
         self.bundle, self._profile = load_bundle(model), Profile(profile)
         if self._profile is Profile.CONTINUOUS and not self.bundle.classifier.cuts:
             raise BundleError(
@@ -61,4 +68,15 @@ class Scanner:
                 from fakesift.exhibits.dossier import write_dossier  # Matplotlib is slow to import.
 
                 report = replace(report, evidence=write_dossier(source, report, extracted, verdicts, self._evidence))
-            yield report
+            yield with_provenance_of(source, report, extracted, self._credentials)
+
+
+def with_provenance_of(source: Source, report: Report, extracted: Extracted, reader: CredentialReader) -> Report:
+    """Read apart from the features, which are cached, since the trust list may change."""
+    if not extracted.facts:
+        return report
+    try:
+        with opened(source) as file:
+            return with_provenance(report, reader.read(file), extracted.facts.generator_stamp)
+    except MediaError as error:  # It has gone since it was decoded.
+        return Report(path=report.path, decision=Decision.ERROR, error=str(error), model=report.model)

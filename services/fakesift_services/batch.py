@@ -32,6 +32,7 @@ class RayRunner:
     def run(self, jobs: Sequence[Job]) -> Iterator[Extracted]:
         if not jobs:
             return
+        os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # Or Ray Data's own actors raise a false alarm.
         # Ray Data hangs unless one whole CPU is left for its own tasks. They do little, so a local Ray gets a spare.
         with ray_session(self._address, cpus=torch.get_num_threads() + 1):
             import ray.data

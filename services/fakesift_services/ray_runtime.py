@@ -18,6 +18,7 @@ from fakesift.domain.files import replacing
 from fakesift.domain.home import home, state_folder
 
 LOCAL = "local"
+_CREDENTIAL_FILES = {"AWS_CONFIG_FILE": "~/.aws/config", "AWS_SHARED_CREDENTIALS_FILE": "~/.aws/credentials"}
 
 
 @contextmanager
@@ -29,7 +30,7 @@ def ray_session(address: str, cpus: int) -> Iterator[None]:
     if "ray" in sys.modules:
         raise ClusterError("Ray was imported before fakesift could set its privacy options.")
     os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_UV_RUN_RUNTIME_ENV="0")
-    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # Or Ray Data's own actors draw a false alarm from it.
+    own_home = os.path.expanduser("~")
     with ExitStack() as stack:
         options: dict[str, Any] = {}
         if address != LOCAL:
@@ -51,6 +52,7 @@ def ray_session(address: str, cpus: int) -> Iterator[None]:
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **options)
         except Exception as error:  # Ray raises built-in errors as well as its own.
             raise ClusterError(f"Cannot use Ray at {address}: {error}") from error
+        os.environ["HOME"] = own_home  # Only Ray's processes need the private one, and they have started.
         yield
 
 
@@ -78,6 +80,7 @@ def _private_cluster_settings() -> dict[str, str]:
         "HF_HOME": hub.HF_HOME,
         "FAKESIFT_HOME": str(home()),
         "PYTHONUSERBASE": site.getuserbase(),
+        **{name: os.environ.get(name, os.path.expanduser(path)) for name, path in _CREDENTIAL_FILES.items()},
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Loopback only, on Linux too.
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),

@@ -1,6 +1,8 @@
 """On a test's PYTHONPATH, this stops and records any Python process that reaches past loopback."""
 
 import os
+import re
+import signal
 import sys
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost", None)
@@ -20,3 +22,14 @@ def _guard(event, arguments):
 
 
 sys.addaudithook(_guard)
+
+
+def _poison(event, arguments):
+    """Stands in for a decoder that a certain upload crashes. The upload is known by its size."""
+    stored = event == "open" and re.search(r"/original$|^/dev/fd/", str(arguments[0]))
+    if stored and os.stat(arguments[0]).st_size == int(os.environ["POISON_BYTES"]):
+        os.kill(os.getpid(), signal.SIGSEGV)
+
+
+if "POISON_BYTES" in os.environ and any("default_worker" in word for word in sys.orig_argv):
+    sys.addaudithook(_poison)

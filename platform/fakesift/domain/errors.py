@@ -21,5 +21,29 @@ class LabelsError(FakesiftError):
     """The labelled files cannot be used as given."""
 
 
+class StoreError(FakesiftError):
+    """The database or the media store cannot be used, perhaps only for now."""
+
+
+class StoreFullError(StoreError):
+    """A disk is full."""
+
+
+class NotFoundError(FakesiftError):
+    """Nothing that the caller may see has this id or name."""
+
+
+class ConflictError(FakesiftError):
+    """What is stored forbids the change."""
+
+
+class OverloadError(FakesiftError):
+    """The work is refused for now."""
+
+    def __init__(self, message: str, retry_after_s: int) -> None:
+        super().__init__(message)
+        self.retry_after_s = retry_after_s
+
+
 class ClusterError(FakesiftError):
     """Ray cannot be started or reached, or lost the work."""

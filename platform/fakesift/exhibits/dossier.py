@@ -1,5 +1,6 @@
 """Choosing what to draw for one file, and writing it into a folder of that file's own."""
 
+import io
 import logging
 import re
 from collections import defaultdict
@@ -37,13 +38,22 @@ def write_dossier(
     folder.mkdir(parents=True, exist_ok=True)
     written = []
     try:
-        for title, figure in _figures(source, report, extracted.tables.get(Kind.DETAIL, FeatureTable()), verdicts):
-            with replacing(path := folder / f"{title}.png") as partial:
-                figure.savefig(partial, format="png", dpi=110, pil_kwargs={"compress_level": 1})
+        for name, picture in draw_dossier(source, report, extracted, verdicts):
+            with replacing(path := folder / name) as partial:
+                partial.write_bytes(picture)
             written.append(str(path))
     except MediaError as error:  # It has changed or gone since it was scanned.
         _log.warning("Some evidence for %r could not be drawn: %s", report.path, error)
     return tuple(written)
+
+
+def draw_dossier(
+    source: Source, report: Report, extracted: Extracted, verdicts: Sequence[Verdict]
+) -> Iterator[tuple[str, bytes]]:
+    """Each PNG picture, with its name. Raises MediaError."""
+    for title, figure in _figures(source, report, extracted.tables.get(Kind.DETAIL, FeatureTable()), verdicts):
+        figure.savefig(picture := io.BytesIO(), format="png", dpi=110, pil_kwargs={"compress_level": 1})
+        yield f"{title}.png", picture.getvalue()
 
 
 def _figures(

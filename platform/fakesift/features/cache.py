@@ -1,23 +1,18 @@
 """Features kept on disk, so that a stopped or repeated run does not pay twice."""
 
-import json
 import logging
 import sqlite3
 import threading
-from dataclasses import asdict, astuple
 from typing import Any
 
-import numpy as np
-from safetensors import numpy as tensors
-
-from fakesift.domain.classes import Modality
 from fakesift.domain.errors import FakesiftError
 from fakesift.domain.home import home, state_folder
-from fakesift.features.sighting import Sighting
+from fakesift.features.packing import pack_table, unpack_table
 from fakesift.features.table import FeatureTable
-from fakesift.media.parts import Facts, Kind, Place
+from fakesift.media.parts import Facts
 
 MAX_BYTES = 4 * 1024**3
+_FILE_NAME = "features.sqlite"
 _MOST_BYTES_AN_ENTRY = 256 * 1024**2
 _BYTES_IN_USE = (
     "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
@@ -39,25 +34,23 @@ class FeatureCache:
 
     def get(self, key: str) -> tuple[Facts, FeatureTable] | None:
         for text, arrays in self._run("SELECT text, arrays FROM features WHERE key = ?", key):
-            return _unpacked(json.loads(text), tensors.load(arrays))
+            return unpack_table(text, arrays)
         return None
 
     def put(self, key: str, facts: Facts, table: FeatureTable) -> None:
-        text = {
-            "facts": asdict(facts),
-            "places": [astuple(place) for place in table.places],
-            "vectors": list(table.vectors),
-            "numbers": {name: column.tolist() for name, column in table.numbers.items()},
-            "steps": {name: [len(one) for one in rows] for name, rows in table.sequences.items()},
-        } | ({"sightings": [asdict(one) for one in table.sightings]} if table.sightings else {})
-        sequences = {f"sequence {name}": np.concatenate(rows) for name, rows in table.sequences.items()}
-        arrays = tensors.save({name: np.ascontiguousarray(one) for name, one in (table.vectors | sequences).items()})
+        text, arrays = pack_table(facts, table)
         if len(arrays) > _MOST_BYTES_AN_ENTRY:
             return
-        self._run("INSERT OR IGNORE INTO features VALUES (?, ?, ?)", key, json.dumps(text), arrays)
+        self._run("INSERT OR IGNORE INTO features VALUES (?, ?, ?)", key, text, arrays)
         while any(size > self._max_bytes for (size,) in self._run(_BYTES_IN_USE)):
             if not self._run("DELETE FROM features WHERE rowid = (SELECT min(rowid) FROM features) RETURNING 1"):
                 break
+
+    def forget(self, content_hash: str) -> None:
+        """Every key starts with its file's hash and a space."""
+        self._run("PRAGMA secure_delete = ON")
+        if self._run("DELETE FROM features WHERE key > ? AND key < ? RETURNING 1", content_hash, f"{content_hash}!"):
+            self._run("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _run(self, statement: str, *values: object) -> list[Any]:
         with self._lock:
@@ -72,7 +65,7 @@ class FeatureCache:
                 return []
 
     def _connect(self) -> sqlite3.Connection:
-        path = state_folder("cache") / "features.sqlite"
+        path = state_folder("cache") / _FILE_NAME
         database = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
         database.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
@@ -81,17 +74,6 @@ class FeatureCache:
         return database
 
 
-def _unpacked(text: dict[str, Any], arrays: dict[str, Any]) -> tuple[Facts, FeatureTable]:
-    facts = Facts(**text["facts"])
-    facts.modality = Modality(facts.modality)
-    facts.absent, facts.lost = ({Kind(kind): why for kind, why in one.items()} for one in (facts.absent, facts.lost))
-    return facts, FeatureTable(
-        [
-            Place(track, start_s, end_s, frame, box and tuple(box))
-            for track, start_s, end_s, frame, box in text["places"]
-        ],
-        {name: arrays[name] for name in text["vectors"]},
-        {name: np.array(column) for name, column in text["numbers"].items()},
-        {name: np.split(arrays[f"sequence {name}"], np.cumsum(steps)[:-1]) for name, steps in text["steps"].items()},
-        [Sighting.from_dict(one) for one in text.get("sightings", ())],
-    )
+def forget_cached(content_hash: str) -> None:
+    if (home() / "cache" / _FILE_NAME).exists():
+        FeatureCache().forget(content_hash)

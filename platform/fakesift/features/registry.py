@@ -8,6 +8,7 @@ from fakesift.features.extractor import Extractor, ExtractorSpec
 from fakesift.features.face_vit import FaceRegions
 from fakesift.features.facenet import FaceNet
 from fakesift.features.fusion import Fusion
+from fakesift.features.perceptual_hash import PerceptualHash
 from fakesift.features.regions import Regions
 from fakesift.features.slices import Slices
 from fakesift.features.statistics import PictureStatistics
@@ -28,12 +29,13 @@ EXTRACTORS: tuple[type[Extractor], ...] = (
     Regions,
     Fusion,
     Slices,
+    PerceptualHash,
 )
 
 
 def specs_for_training(kinds: Collection[Kind]) -> tuple[ExtractorSpec, ...]:
     """Those that are frozen, and that every training run uses."""
-    frozen = (one for one in EXTRACTORS if one.kind in kinds and one not in (Regions, Fusion))
+    frozen = (one for one in EXTRACTORS if one.kind in kinds and one not in (Regions, Fusion, PerceptualHash))
     specs = (FaceNet.installed() if one is FaceNet else one.current for one in frozen)
     return tuple(filter(None, specs))
 

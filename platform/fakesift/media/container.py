@@ -66,7 +66,7 @@ class Container:
     """`pictures` and `sounds` are PyAV's streams. Cover art is no video."""
 
     def __init__(self, opened: InputContainer, threads: int) -> None:
-        self._opened = opened
+        self._opened, self.metadata = opened, opened.metadata
         still = Disposition.attached_pic | Disposition.timed_thumbnails
         self.pictures: list[Any] = [stream for stream in opened.streams.video if not stream.disposition & still]
         self.sounds: list[Any] = list(opened.streams.audio)

@@ -115,3 +115,4 @@ class Facts:
     duration_s: float | None = None
     absent: dict[Kind, str] = field(default_factory=dict)
     lost: dict[Kind, str] = field(default_factory=dict)
+    generator_stamp: str | None = None

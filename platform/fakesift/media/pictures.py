@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pi_heif
@@ -71,6 +71,11 @@ class PictureFile:
         """The current frame or page."""
         with _as_media_errors():
             return _decode(self._image)
+
+    @property
+    def metadata(self) -> dict[Any, Any]:
+        """Whole only once a frame has been decoded."""
+        return self._image.info
 
     def guessed_length_s(self) -> float:
         return self._duration_s() * self._frames

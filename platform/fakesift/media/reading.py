@@ -9,14 +9,16 @@ import numpy as np
 
 from fakesift.domain.classes import Modality
 from fakesift.domain.errors import MediaError
-from fakesift.media.container import CONTAINER_NAMES, NotAContainerError, open_container
+from fakesift.media.container import NotAContainerError, open_container
 from fakesift.media.parts import Detail, Facts, Kind, Part
-from fakesift.media.pictures import FORMAT_NAMES, Picture, PictureFile, is_picture, open_picture
+from fakesift.media.pictures import Picture, PictureFile, is_picture, open_picture
 from fakesift.media.sampling import Sample, Sampler
+from fakesift.media.sniffing import why_unopened
 from fakesift.media.sources import mime_type
+from fakesift.media.stamps import generator_stamp
 from fakesift.media.streams import modality_of, stream_parts
 
-READER_VERSION = 2  # Part of the cache key: raise it whenever the parts change.
+READER_VERSION = 3  # Part of the cache key: raise it whenever the parts change.
 KINDS_OF = {
     Modality.IMAGE: (Kind.SCENE, Kind.FACE, Kind.DETAIL),
     Modality.VIDEO: tuple(Kind),
@@ -37,24 +39,16 @@ def reading(file: BinaryIO, kinds: Collection[Kind], threads: int = 1) -> Iterat
         return
     try:
         with open_container(file, threads) as container:
-            facts = Facts(modality_of(container))
+            facts = Facts(modality_of(container), generator_stamp=generator_stamp(container.metadata))
             yield facts, stream_parts(container, kinds, facts)
     except NotAContainerError as error:
-        raise MediaError(_why_unopened(mime_type(file))) from error
-
-
-def _why_unopened(mime: str | None) -> str:
-    if mime and mime.startswith(("video/", "audio/")):
-        return f"the file is truncated, damaged or of an unsupported kind: its {mime} header cannot be read"
-    return (
-        f"not a supported media file{f' ({mime})' if mime else ''}: "
-        f"fakesift reads {FORMAT_NAMES} pictures, and {CONTAINER_NAMES} video and sound"
-    )
+        raise MediaError(why_unopened(mime_type(file))) from error
 
 
 def _picture_parts(pictures: PictureFile, kinds: Collection[Kind], facts: Facts) -> Iterator[Part]:
     first = pictures.picture()
     facts.width, facts.height = first.width, first.height
+    facts.generator_stamp = generator_stamp(pictures.metadata)
     try:
         for sample in _samples(pictures, kinds, first):
             if sample.picture.why_unjudgeable:

@@ -10,6 +10,7 @@ from pathlib import Path
 from fakesift.domain.errors import BundleError
 from fakesift.domain.files import replacing
 
+DEFAULT_BUNDLE = Path(__file__).with_name("default.fakesift")
 CHECKSUMS = "checksums.json"
 MAX_UNPACKED_BYTES = 1024**3
 

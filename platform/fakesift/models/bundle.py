@@ -21,7 +21,7 @@ from fakesift.features.extractor import ExtractorSpec
 from fakesift.features.registry import extractor_for
 from fakesift.media.parts import Kind
 from fakesift.models.analyses import BY_NAME
-from fakesift.models.archive import fingerprint, read_archive, write_archive
+from fakesift.models.archive import DEFAULT_BUNDLE, fingerprint, read_archive, write_archive
 from fakesift.models.classifier import PRIOR_REAL, Classifier, Detector, Head
 from fakesift.models.cuts import CutHead
 from fakesift.models.ensemble import Calibration, Ensemble, WeightedSum
@@ -34,7 +34,6 @@ from fakesift.models.replay import ReplaySet
 from fakesift.models.thresholds import Budget, Thresholds
 
 FORMAT_VERSION = 3
-DEFAULT_BUNDLE = Path(__file__).with_name("default.fakesift")
 _Space = tuple[Standardiser, Quantised, Quantised]
 _HEAD_ARRAYS = ("ignored", "point_weights", "linear", "bias", "gamma")
 

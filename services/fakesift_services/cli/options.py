@@ -32,6 +32,14 @@ RayAddress = Annotated[
         help=f"Work on this Ray cluster; '{LOCAL}' starts a private one, as {RAY_FROM_FILES} files or more do anyway.",
     ),
 ]
+TrustList = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="PEM",
+        envvar="FAKESIFT_TRUST_LIST",
+        help="Certificates whose Content Credentials are believed when they declare generative AI.",
+    ),
+]
 NoRay = Annotated[bool, typer.Option("--no-ray", help="Work in this process, however many files there are.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor keep features on disk.")]
 

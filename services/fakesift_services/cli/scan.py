@@ -13,7 +13,16 @@ import typer
 from fakesift.domain.classes import Decision, Profile
 from fakesift.media.sources import walk
 from fakesift_services.cli.formats import CSV_HEADER, TABLE_HEADER, csv_row, table_line
-from fakesift_services.cli.options import Model, NoCache, NoRay, RayAddress, check_output, choose_runner, starts_with
+from fakesift_services.cli.options import (
+    Model,
+    NoCache,
+    NoRay,
+    RayAddress,
+    TrustList,
+    check_output,
+    choose_runner,
+    starts_with,
+)
 from fakesift_services.cli.terminal import note, progress, say
 
 
@@ -32,6 +41,7 @@ def scan(
         Profile, typer.Option(help="'continuous' is for CCTV and dashcams: cut or duplicated frames count as cloned.")
     ] = Profile.DEFAULT,
     model: Model = None,
+    trust_list: TrustList = None,
     ray_address: RayAddress = None,
     no_ray: NoRay = False,
     no_cache: NoCache = False,
@@ -52,7 +62,7 @@ def scan(
     from fakesift.models.analyses import ANALYSES
     from fakesift.scan import Scanner
 
-    scanner = Scanner(model, profile=profile, evidence=evidence, runner=runner)
+    scanner = Scanner(model, profile=profile, evidence=evidence, trust_list=trust_list, runner=runner)
     decisions: Counter[Decision] = Counter()
     with ExitStack() as stack:
         sheet = None

@@ -1,0 +1,1 @@
+"""What the service keeps: rows through SQLAlchemy, and files through fsspec."""

@@ -1,0 +1,80 @@
+"""Items, with their media and evidence."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Annotated
+
+from fastapi import Query, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+
+from fakesift.domain.errors import NotFoundError
+from fakesift.domain.service import Role
+from fakesift.store.audit import record
+from fakesift.store.files import original_of
+from fakesift.store.items import ItemFilter, find_item, list_items
+from fakesift_services.api.case_file import case_file, media_name
+from fakesift_services.api.guard import Caller, Running, router_for
+from fakesift_services.api.views import item_view, page_view
+from fakesift_services.schemas import Item, ItemQuery, Name, Page
+
+own, cases = router_for(Role.SUBMITTER, "items"), router_for(Role.REVIEWER, "items")
+
+
+@own.get("/v1/items")
+def items(query: Annotated[ItemQuery, Query()], service: Running, key: Caller) -> Page[Item]:
+    """A submitter sees only what its own key sent."""
+    wanted = ItemFilter(**query.model_dump(exclude={"after", "limit"}))
+    with service.database.reading() as session:
+        return page_view(list_items(session, key, wanted, query.after, query.limit), item_view)
+
+
+@own.get("/v1/items/{id}")
+def item(id: Name, service: Running, key: Caller) -> Item:
+    with service.database.reading() as session:
+        return item_view(find_item(session, key, id))
+
+
+@own.get("/v1/items/{id}/media", response_class=Response)
+def media(id: Name, service: Running, key: Caller) -> Response:
+    """The file as it was uploaded."""
+    with service.database.writing() as session:
+        content = find_item(session, key, id).scan.content
+        record(session, key, "media.read", id)
+    chunks = service.files.chunks(original_of(content.id))
+    download = _download(chunks, media_name(content), content.mime_type or "application/octet-stream")
+    download.headers["Content-Length"] = str(content.size_bytes)
+    return download
+
+
+@own.get("/v1/items/{id}/evidence")
+async def evidence(id: Name, service: Running, key: Caller) -> list[str]:
+    """The names of the pictures that show its findings. The first call draws them."""
+    found = await service.rows.read(find_item, key, id)
+    return (await service.evidence(found.scan)).namelist()
+
+
+@own.get("/v1/items/{id}/evidence/{name}", response_class=Response)
+async def evidence_picture(id: Name, name: Name, service: Running, key: Caller) -> Response:
+    found = await service.rows.read(find_item, key, id)
+    if name not in (pictures := await service.evidence(found.scan)).namelist():
+        raise NotFoundError("This item has no evidence of that name.")
+    await service.rows.write(record, key, "evidence.read", id)
+    return Response(pictures.read(name), media_type="image/png")
+
+
+@cases.get("/v1/items/{id}/case", response_class=Response)
+async def case(id: Name, service: Running, key: Caller) -> Response:
+    """A ZIP file of the media, evidence, report, labels, appeals and audit entries, with checksums."""
+    found = await service.rows.read(find_item, key, id)
+    pictures = await service.evidence(found.scan)
+    await service.rows.write(record, key, "case.exported", id)
+    return await run_in_threadpool(
+        _download, case_file(service, key, id, pictures), f"case-{id}.zip", "application/zip"
+    )
+
+
+def _download(chunks: Iterator[bytes], name: str, media_type: str) -> Response:
+    """The first chunk is taken now, while a fault can still set the status. `name` is ours, never the uploader's."""
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Content-Security-Policy": "sandbox"}
+    return StreamingResponse(chain([next(chunks)], chunks), media_type=media_type, headers=headers)

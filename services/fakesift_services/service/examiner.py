@@ -1,0 +1,76 @@
+"""The work of one replica: the extractors of its modalities, and the ensemble that they feed."""
+
+import io
+from functools import lru_cache
+from zipfile import ZipFile
+
+from fakesift.domain.classes import Decision, Modality
+from fakesift.domain.errors import MediaError
+from fakesift.domain.report import Report
+from fakesift.features.cores import use_threads
+from fakesift.features.jobs import Job
+from fakesift.features.packing import pack_file, unpack_file
+from fakesift.features.perceptual_hash import PerceptualHash, hash_of_scenes
+from fakesift.features.pipeline import Pipeline
+from fakesift.features.registry import extractor_for
+from fakesift.features.table import FeatureTable
+from fakesift.media.credentials import CredentialReader
+from fakesift.media.parts import Kind
+from fakesift.media.reading import KINDS_OF, modality_of_file
+from fakesift.media.sources import opened
+from fakesift.models.bundle import Bundle, load_bundle
+from fakesift.models.reporting import report_with_verdicts
+from fakesift.scan import with_provenance_of
+from fakesift.store.files import FileStore, bundle_of, features_of, original_of
+from fakesift_services.service.orders import Brief, Misrouted, Order, Scanned
+
+
+class Examiner:
+    """It only reads the media store, and never sees the database. So it can die at any moment."""
+
+    def __init__(self, brief: Brief) -> None:
+        self._cores, self._files = brief.cores, FileStore(brief.media_url)
+        self._credentials = CredentialReader(brief.trusted_pem)
+        self._earlier_bundle = lru_cache(maxsize=1)(self._load)
+        self._bundle = self._load(brief.model)
+        kinds = {kind for modality in brief.modalities for kind in KINDS_OF[modality]}
+        own = [spec for spec in self._bundle.extractors if extractor_for(spec).kind in kinds]
+        # The store keeps the features, where erasure finds them.
+        self._pipeline = Pipeline([*own, PerceptualHash.current], cache=False)
+
+    def scan(self, order: Order) -> Scanned | Misrouted:
+        # A stream's parts each get a core. Threads that share one picture would spin while one of them waits its turn.
+        use_threads(1 if order.modality is Modality.IMAGE else self._cores)
+        with self._files.local_path(original_of(order.content_id)) as path:
+            try:
+                with opened(path) as file:
+                    if (modality := modality_of_file(file)) is not order.modality:
+                        return Misrouted(modality)
+            except MediaError as error:
+                return Scanned(
+                    Report(path=None, decision=Decision.ERROR, error=str(error), model=order.model).to_dict()
+                )
+            (extracted,) = self._pipeline.run([Job(path)])
+            report, _ = report_with_verdicts(extracted, None, self._bundle, order.profile)
+            report = with_provenance_of(path, report, extracted, self._credentials)
+        if not extracted.facts:
+            return Scanned(report.to_dict())
+        scenes = extracted.tables.get(Kind.SCENE, FeatureTable())
+        return Scanned(report.to_dict(), pack_file(extracted), hash_of_scenes(scenes))
+
+    def draw(self, order: Order) -> bytes:
+        """The evidence for an earlier scan, from its stored features, as a ZIP file of PNG pictures."""
+        from fakesift.exhibits.dossier import draw_dossier  # Matplotlib is slow to import.
+
+        bundle = self._bundle if order.model == self._bundle.version else self._earlier_bundle(order.model)
+        extracted = unpack_file(self._files.read(features_of(order.content_id, order.model)))
+        report, verdicts = report_with_verdicts(extracted, None, bundle, order.profile)
+        packed = io.BytesIO()
+        with ZipFile(packed, "w") as archive, self._files.local_path(original_of(order.content_id)) as path:
+            for name, picture in draw_dossier(path, report, extracted, verdicts) if report.findings else ():
+                archive.writestr(name, picture)
+        return packed.getvalue()
+
+    def _load(self, model: str) -> Bundle:
+        with self._files.local_path(bundle_of(model)) as path:
+            return load_bundle(path)

@@ -1,0 +1,52 @@
+"""What passes between the service and its workers. It needs no torch, so neither does the API's process."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+from fakesift.domain.classes import Modality, Profile
+
+if TYPE_CHECKING:
+    from fakesift.store.schema import Scan
+
+CPUS_A_REPLICA = 0.25  # Asked of Ray. The replicas must fit two cores, which they share by priority.
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What a worker is started with."""
+
+    modalities: tuple[Modality, ...]
+    model: str
+    media_url: str
+    trusted_pem: str
+    cores: int
+
+    def scans_at_once(self, modality: Modality) -> int:
+        """Two streams, so that a short one can pass a long one."""
+        return self.cores if modality is Modality.IMAGE else 2
+
+
+@dataclass(frozen=True)
+class Order:
+    content_id: str
+    model: str
+    profile: Profile
+    modality: Modality
+
+    @classmethod
+    def of(cls, scan: "Scan") -> Self:
+        return cls(scan.content_id, scan.model, Profile(scan.profile), Modality(scan.modality))
+
+
+@dataclass(frozen=True)
+class Scanned:
+    report: dict[str, Any]
+    features: bytes | None = None
+    perceptual_hash: int | None = None
+
+
+@dataclass(frozen=True)
+class Misrouted:
+    """The file's signature suggested another modality than it has."""
+
+    modality: Modality

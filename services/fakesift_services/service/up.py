@@ -1,0 +1,129 @@
+"""Starting the service, and stopping it."""
+
+import asyncio
+import hashlib
+import json
+import math
+import os
+import signal
+import socket
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, Any
+
+from joblib import cpu_count
+
+from fakesift.domain.classes import Modality
+from fakesift.domain.errors import BundleError, FakesiftError
+from fakesift.media.credentials import read_trust_list
+from fakesift.models.archive import DEFAULT_BUNDLE, fingerprint, read_archive
+from fakesift.store import keys, queue, registry
+from fakesift.store.database import Database
+from fakesift.store.files import FileStore, bundle_of
+from fakesift.store.intake import Intake
+from fakesift_services.ray_runtime import LOCAL, ray_session
+from fakesift_services.service.logs import log, log_as_json
+from fakesift_services.service.orders import CPUS_A_REPLICA, Brief
+from fakesift_services.service.settings import Settings
+
+if TYPE_CHECKING:
+    from fakesift_services.service.lanes import Lane
+
+_MOST_CORES_A_REPLICA = 4
+_MOST_IMAGE_REPLICAS = 4  # By default
+
+
+def run_service(settings: Settings) -> None:
+    """Returns after Ctrl-C or SIGTERM."""
+    log_as_json()
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        _interrupt_on_signals()
+        # All that can be refused quickly comes before Ray.
+        listener = stack.enter_context(_bound(settings.host, settings.port))
+        trusted_pem, database, files = read_trust_list(settings.trust_list), Database(), FileStore()
+        model, summary = _publish(settings, files)
+        log("starting", model=model, note="The first start downloads 890 MB of backbones.")
+
+        os.environ.setdefault("RAY_worker_niceness", "0")  # noqa: SIM112. Its own 15 leaves no room below pictures.
+        replicas = _replicas(settings, model, files.url, trusted_pem)
+        stack.enter_context(ray_session(settings.ray_address, cpus=math.ceil(CPUS_A_REPLICA * sum(replicas.values()))))
+        _interrupt_on_signals()  # Ray has set its own.
+        from fakesift_services.api.server import serve_api
+        from fakesift_services.service.core import Service
+        from fakesift_services.service.lanes import deployed
+
+        # The same after a restart, so that it replaces what a killed service left on a shared cluster.
+        name = f"fakesift-{_digest(f'{socket.gethostname()} {listener.getsockname()} {files.url}')}"
+        lanes = stack.enter_context(deployed(name, replicas, shared=settings.ray_address != LOCAL))
+        asyncio.run(_check(lanes))
+
+        terms = queue.Terms(model, _digest(trusted_pem))
+        with database.writing() as session:
+            registry.make_live(session, model, summary)
+            queue.adopt_pending(session, terms)
+            secret = keys.create_first_admin(session)
+        if secret:
+            print(f"Admin key, shown only now: {secret}")
+        intake = Intake(database, files, terms, settings.max_waiting)
+        serve_api(Service(intake, lanes, settings.max_upload_mb * 1024**2, summary["finds_cuts"]), listener)
+        _ignore_signals()
+    log("stopped")
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    """Not yet listening, so that callers are refused, and not kept waiting, until scans can be served."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise FakesiftError(f"Cannot listen on port {port} of {host}: {error.strerror}.") from error
+    return listener
+
+
+def _publish(settings: Settings, files: FileStore) -> tuple[str, dict[str, Any]]:
+    """The workers take the bundle from the media store, where it stays to explain its reports."""
+    members = read_archive(path := settings.model or DEFAULT_BUNDLE)
+    try:
+        manifest = json.loads(members["manifest.json"])
+        summary = {name: manifest[name] for name in ("budget", "thresholds")}
+        summary |= {"analyses": list(manifest["detectors"]), "finds_cuts": bool(manifest["cuts"])}
+    except (KeyError, TypeError, ValueError) as error:
+        raise BundleError(f"{path} is damaged, or is not a model bundle for this release: {error!r}.") from error
+    if not files.has(name := bundle_of(model := fingerprint(members))):
+        files.write(name, path.read_bytes())
+    return model, summary
+
+
+def _replicas(settings: Settings, model: str, media_url: str, trusted_pem: str) -> dict[Brief, int]:
+    cores = min(cpu_count(), _MOST_CORES_A_REPLICA)
+    counts = {
+        (Modality.IMAGE,): settings.image_replicas or min(cpu_count() // cores, _MOST_IMAGE_REPLICAS),
+        # Each process costs a gigabyte, and video's has all that sound needs.
+        (Modality.VIDEO,) if settings.audio_replicas else (Modality.VIDEO, Modality.AUDIO): settings.video_replicas,
+        (Modality.AUDIO,): settings.audio_replicas,
+    }
+    return {Brief(own, model, media_url, trusted_pem, cores): count for own, count in counts.items() if count}
+
+
+async def _check(lanes: "list[Lane]") -> None:
+    await asyncio.gather(*(lane.check() for lane in lanes))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def _interrupt_on_signals() -> None:
+    def interrupt(*_: object) -> None:
+        _ignore_signals()
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
+
+
+def _ignore_signals() -> None:
+    """A second one would cut the tidying short, and leave Ray's processes behind."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)

@@ -77,7 +77,7 @@ def main():
             some = files[number :: arguments.rounds][: arguments.files]
             library = time_library(some)
             api = seconds(lambda some=some: list(pool.map(client.scan, map(unseen, some)))) / len(some)
-            print(f"{len(some)} pictures: library {1000 * library:.0f} ms each, API {1000 * api:.0f}: {library / api:.0%}.")
+            print(f"Library {1000 * library:.0f} ms a picture, API {1000 * api:.0f}: {library / api:.0%}.")
         print_latency("alone", client, files[:30])
         if arguments.video:
             job = client.submit(arguments.video)

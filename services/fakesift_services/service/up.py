@@ -43,7 +43,7 @@ def run_service(settings: Settings) -> None:
         model, summary = _publish(settings, files)
         log("starting", model=model, note="The first start downloads 890 MB of backbones.")
 
-        os.environ.setdefault("RAY_worker_niceness", "0")  # noqa: SIM112. Its own 15 leaves no room below pictures.
+        os.environ.setdefault("RAY_worker_niceness", "0")  # Its own 15 leaves no room below pictures.
         replicas = _replicas(settings, model, files.url, trusted_pem)
         stack.enter_context(ray_session(settings.ray_address, cpus=math.ceil(CPUS_A_REPLICA * sum(replicas.values()))))
         _interrupt_on_signals()  # Ray has set its own.

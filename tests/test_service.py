@@ -80,7 +80,7 @@ class Running(Up):
         return [line for line in map(json.loads, self.log.read_text().splitlines()) if line["event"] == name]
 
     def assert_finish_once(self, jobs):
-        assert {self.submitter.wait(job.id).status for job in jobs} == {"done"}
+        assert [self.submitter.wait(job.id).status for job in jobs] == ["done"] * len(jobs)
         for job in jobs:
             assert [one.action for one in self.admin.audit(AuditQuery(subject=job.id)).items] == [
                 "scan.done",

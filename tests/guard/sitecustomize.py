@@ -28,7 +28,7 @@ def _poison(event, arguments):
     """Stands in for a decoder that a certain upload crashes. The upload is known by its size."""
     stored = event == "open" and re.search(r"/original$|^/dev/fd/", str(arguments[0]))
     if stored and os.stat(arguments[0]).st_size == int(os.environ["POISON_BYTES"]):
-        os.kill(os.getpid(), signal.SIGSEGV)
+        signal.raise_signal(signal.SIGSEGV)  # In this thread, or it would go on scanning while Ray prints its stacks.
 
 
 if "POISON_BYTES" in os.environ and any("default_worker" in word for word in sys.orig_argv):

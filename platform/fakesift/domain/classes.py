@@ -40,3 +40,19 @@ class Edit(StrEnum):
     COPY_MOVE = "copy_move"
     SPLICE = "splice"
     INPAINTING = "inpainting"
+
+
+class Strategy(StrEnum):
+    """How files are chosen for labelling. docs/learning.md compares them."""
+
+    MIXED = "mixed"
+    VARIANCE = "variance"
+    MARGIN = "margin"
+    CENTROID = "centroid"
+    RANDOM = "random"
+
+
+class GateOutcome(StrEnum):
+    PROMOTE = "promote"
+    REJECT = "reject"
+    INSUFFICIENT_EVIDENCE = "insufficient_evidence"

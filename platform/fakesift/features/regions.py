@@ -13,10 +13,9 @@ from fakesift.features.copy_move.proposals import moved
 from fakesift.features.extractor import Extraction, ExtractorSpec
 from fakesift.features.localiser import by_block
 from fakesift.features.region_networks import Look, RegionNetworks
-from fakesift.features.sighting import Mark, Sighting
+from fakesift.features.sighting import COPY_MATCH, LOCALISER, LSTM, Mark, Sighting
 from fakesift.media.parts import Box, Detail, Kind
 
-COPY_MATCH, LOCALISER, LSTM = "copy_match", "localiser", "lstm"
 _NO_TWINS = -6.0  # Log-odds. Below this, a match says no more than its absence.
 _MOST_PATCHES = 4
 _MATCHES_KEPT = 24

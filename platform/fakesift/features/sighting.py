@@ -6,6 +6,8 @@ from typing import Any, Self
 from fakesift.domain.classes import Edit
 from fakesift.media.parts import Box
 
+COPY_MATCH, LOCALISER, LSTM = "copy_match", "localiser", "lstm"  # The measures that come with a sighting
+
 
 @dataclass(frozen=True)
 class Mark:

@@ -5,15 +5,15 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 from scipy.stats import t as student_t
 
-from fakesift.models.thresholds import Budget, Thresholds
+from fakesift.models.thresholds import SHARES
 
 Floats = NDArray[np.float64]
 
 
-def fit_thresholds(real_scores: Floats, independent: int, budget: Budget, weights: Floats | None = None) -> Thresholds:
-    """Thresholds for the held-out scores of real files, of which `independent` are unrelated to each other."""
-    flag, review = (_threshold(real_scores, independent, share, weights) for share in (budget.flag, budget.review))
-    return Thresholds(flag, min(flag, review))
+def fit_tail(real_scores: Floats, independent: int, weights: Floats | None = None) -> list[float]:
+    """A threshold for each of SHARES, from held-out real files, of which `independent` are unrelated to each other."""
+    found = np.minimum.accumulate([_threshold(real_scores, independent, share, weights) for share in SHARES])
+    return list(map(float, found))
 
 
 def _threshold(scores: Floats, independent: int, share: float, weights: Floats | None) -> float:

@@ -15,8 +15,8 @@ from fakesift.learning.dataset import LeftOut, Progress, extract_in_order, group
 from fakesift.learning.head_figures import HeadFigure, head_figures
 from fakesift.learning.labels import LabelledFile
 from fakesift.learning.metrics import Breakdown, Outcomes, break_down
+from fakesift.models.analyses import PRIOR_REAL
 from fakesift.models.bundle import Bundle
-from fakesift.models.classifier import PRIOR_REAL
 from fakesift.models.reporting import report_with_verdicts
 from fakesift.models.thresholds import Budget
 

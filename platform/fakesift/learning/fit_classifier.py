@@ -7,23 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fakesift.domain.classes import Label, Modality
 from fakesift.features.jobs import Extracted
 from fakesift.learning.curriculum import COURSES, Course, Curriculum, curriculum_for
 from fakesift.learning.examples import Examples
 from fakesift.learning.fit_detector import fit_detector
 from fakesift.learning.fit_hmm import fit_hmm
 from fakesift.learning.plan import Lesson
-from fakesift.media.parts import Kind
 from fakesift.models.analyses import ANALYSES, Analysis
 from fakesift.models.classifier import Classifier, Head, Verdict
 from fakesift.models.evidence import Outputs, add_outputs, gather_evidence
-from fakesift.models.head import KernelHead
-from fakesift.models.quantised import Quantised
-from fakesift.models.replay import ReplaySet
-
-REPLAY_PARTS = 200
-_REPLAY_LEVELS = 31
 
 
 @dataclass(frozen=True)
@@ -32,25 +24,20 @@ class Fitted:
 
     classifier: Classifier
     verdicts: list[list[Verdict]]
-    replay: dict[Kind, ReplaySet]
 
 
 def fit_classifier(lessons: Sequence[Lesson], results: Sequence[Extracted], folds: NDArray[np.intp]) -> Fitted:
     """`folds` is by file."""
     heads: list[Head] = []
     outputs: dict[int, Outputs] = defaultdict(dict)  # By lesson
-    replay = {}
     for course in COURSES:
         if curriculum := curriculum_for(course, lessons, results, folds):
-            fitted_heads = list(_fit_heads(course, curriculum))
             numbers, starts = np.unique(curriculum.lessons, return_index=True)
-            for head, held_out in fitted_heads:
+            for head, held_out in _fit_heads(course, curriculum):
                 heads.append(head)
                 for number, rows in zip(numbers.tolist(), np.split(held_out, starts[1:]), strict=True):
                     if lessons[number].modality in course.judge:
                         add_outputs(outputs[number], head.extractor, dict(zip(head.labels, rows.T, strict=True)))
-            if any(isinstance(head.model, KernelHead) for head, _ in fitted_heads):
-                replay[course.kind] = _replay_set(curriculum, [head for head, _ in fitted_heads])
 
     judged = [number for number, lesson in enumerate(lessons) if lesson.is_judged]
     cases = [lessons[number] for number in judged]
@@ -68,7 +55,7 @@ def fit_classifier(lessons: Sequence[Lesson], results: Sequence[Extracted], fold
             for row, verdict in fitted[1].items():
                 verdicts[row].append(verdict)
     of_files = [own for own, case in zip(verdicts, cases, strict=True) if case.stands_for_file]
-    return Fitted(Classifier(tuple(heads), tuple(detectors)), of_files, replay)
+    return Fitted(Classifier(tuple(heads), tuple(detectors)), of_files)
 
 
 def _is_asked(analysis: Analysis, lesson: Lesson) -> bool:
@@ -88,24 +75,3 @@ def _fit_heads(course: Course, curriculum: Curriculum) -> Iterator[tuple[Head, N
     for name, one in fitted.items():
         if one:
             yield Head(name, course.judge, examples.fake_labels, one[0]), one[1]
-
-
-def _replay_set(curriculum: Curriculum, heads: Sequence[Head]) -> ReplaySet:
-    examples = curriculum.examples
-    count, chances = (
-        min(REPLAY_PARTS, int(np.count_nonzero(examples.weights))),
-        examples.weights / examples.weights.sum(),
-    )
-    rows = np.sort(np.random.default_rng(0).choice(len(examples), count, False, chances))
-    kept = curriculum.table.take(rows)
-    return ReplaySet(
-        tuple(map(Label, examples.labels[rows])),
-        tuple(map(Modality, curriculum.modalities[rows])),
-        tuple(examples.collections[rows].tolist()),
-        {
-            head.extractor: Quantised.of(head.model.standardise(kept.vectors[head.extractor]), _REPLAY_LEVELS)
-            for head in heads
-            if isinstance(head.model, KernelHead)
-        },
-        kept.numbers,
-    )

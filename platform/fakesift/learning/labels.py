@@ -38,6 +38,11 @@ def training_files(labels: Path) -> list[LabelledFile]:
     return _read(labels, lambda split: split in ("", "train"), "is empty or 'train'")
 
 
+def all_labelled_files(labels: Path) -> list[LabelledFile]:
+    """Of every split. A sheet may have no rows yet."""
+    return list(_read_folders(labels.absolute())) if labels.is_dir() else _read_sheet(labels, lambda _: True)
+
+
 def evaluation_files(labels: Path) -> list[LabelledFile]:
     return _read(labels, lambda split: split != "train", "is other than 'train'")
 

@@ -15,7 +15,7 @@ from fakesift.features.pipeline import Pipeline
 from fakesift.features.regions import Regions
 from fakesift.features.registry import specs_for_training
 from fakesift.features.slices import Slices
-from fakesift.learning.calibrate import fit_thresholds
+from fakesift.learning.calibrate import fit_tail
 from fakesift.learning.curriculum import fakes_taught
 from fakesift.learning.dataset import (
     LeftOut,
@@ -27,6 +27,7 @@ from fakesift.learning.dataset import (
     why_unusable,
 )
 from fakesift.learning.fit_classifier import fit_classifier
+from fakesift.learning.fit_memory import fit_memory
 from fakesift.learning.folds import choose_folds
 from fakesift.learning.head_figures import HeadFigure, head_figures
 from fakesift.learning.labels import LabelledFile
@@ -40,6 +41,8 @@ from fakesift.media.reading import modality_of_file
 from fakesift.media.sources import opened
 from fakesift.models.bundle import Bundle
 from fakesift.models.classifier import Verdict, probabilities
+from fakesift.models.cuts import CutHead
+from fakesift.models.sketching import sketch_of
 from fakesift.models.thresholds import Budget, Thresholds
 
 MIN_GROUPS_PER_CLASS = 3
@@ -77,6 +80,19 @@ def train_bundle(
     extractor = runner(specs)
     lessons = list(plan_lessons(files, kinds_of_file, settings))
     results = extract_in_order(extractor, [lesson.job for lesson in lessons], progress)
+    return fit_bundle(files, lessons, results, specs, cuts, settings, left_out)
+
+
+def fit_bundle(
+    files: Sequence[LabelledFile],
+    lessons: Sequence[Lesson],
+    results: Sequence[Extracted],
+    specs: tuple[ExtractorSpec, ...],
+    cuts: CutHead | None,
+    settings: TrainingSettings,
+    left_out: list[LeftOut],
+) -> Trained:
+    """All that follows extraction. `results` has one entry for each lesson."""
     files, lessons, results = _usable(files, lessons, results, left_out)
 
     judged = [(lesson, extracted) for lesson, extracted in zip(lessons, results, strict=True) if lesson.stands_for_file]
@@ -99,9 +115,8 @@ def train_bundle(
     outcomes = Outcomes(
         labels[scored], scores, np.full(len(scores), ""), groups[scored], collections[scored], modalities[scored]
     )
-    thresholds = {
-        modality: _thresholds(modality, outcomes, verdicts, settings.budget) for modality in dict.fromkeys(answered)
-    }
+    tails = {modality: _tail(modality, outcomes, verdicts) for modality in dict.fromkeys(answered)}
+    thresholds = {modality: Thresholds.at(tail, settings.budget) for modality, tail in tails.items()}
     decisions = [
         thresholds[Modality(modality)].decide(score)
         for modality, score in zip(outcomes.modalities, scores, strict=True)
@@ -117,7 +132,10 @@ def train_bundle(
         "heads": [asdict(one) for one in heads],
     }
     specs += (Slices.current,) if cuts else ()
-    bundle = Bundle(specs, replace(fitted.classifier, cuts=cuts), settings.budget, thresholds, fitted.replay, record)
+    scanned = (extracted for (_, extracted), kept in zip(judged, scored, strict=True) if kept)
+    sketches = [sketch_of(one, own, fitted.classifier) for one, own in zip(scanned, verdicts, strict=True)]
+    memory = fit_memory(sketches, outcomes, tails)
+    bundle = Bundle(specs, replace(fitted.classifier, cuts=cuts), settings.budget, thresholds, memory, record)
     return Trained(bundle, held_out_by, figures, heads, left_out, _cautions(outcomes, held_out_by, settings.budget))
 
 
@@ -198,9 +216,7 @@ def _score(verdicts: Sequence[Verdict]) -> float:
     return 1 - probabilities(verdicts)[Label.REAL]
 
 
-def _thresholds(
-    modality: Modality, outcomes: Outcomes, verdicts: Sequence[list[Verdict]], budget: Budget
-) -> Thresholds:
+def _tail(modality: Modality, outcomes: Outcomes, verdicts: Sequence[list[Verdict]]) -> list[float]:
     rows, spoken = (np.flatnonzero(~outcomes.fake & (outcomes.modalities == one)) for one in (modality, Modality.AUDIO))
     _, collection, sizes = np.unique(outcomes.collections[rows], return_inverse=True, return_counts=True)
     weights, independent = np.minimum(1, _MOST_VOTES_A_COLLECTION / sizes)[collection], len(set(outcomes.groups[rows]))
@@ -214,7 +230,7 @@ def _thresholds(
         lent = [[_score(own + verdicts[voice]) for voice in some] for own, some in zip(mute, voices, strict=True)]
         scores = np.append(scores, lent)
         weights = np.append(weights, np.repeat(weights / _VOICES_A_VIDEO, _VOICES_A_VIDEO))
-    return fit_thresholds(scores, independent, budget, weights)
+    return fit_tail(scores, independent, weights)
 
 
 def _cautions(outcomes: Outcomes, held_out_by: str, budget: Budget) -> list[str]:

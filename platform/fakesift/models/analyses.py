@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fakesift.domain.classes import Edit, Label, Modality
-from fakesift.features.regions import COPY_MATCH, LOCALISER, LSTM
+from fakesift.features.sighting import COPY_MATCH, LOCALISER, LSTM
 from fakesift.media.parts import Kind
+
+PRIOR_REAL = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,13 @@ class Analysis:
     weight: float | None = None
     yields_to: str | None = None
     reals_below_knot: float = 2 / 3  # Of its calibration
+
+    @property
+    def learns_from(self) -> Kind | None:
+        """The kind of signature by which a team's labels correct it. No embedding shows that a region is a copy."""
+        if self.edits == (Edit.COPY_MOVE,):
+            return None
+        return Kind.SCENE if self.edits else self.kind
 
 
 _IMAGE, _VIDEO = (Modality.IMAGE,), (Modality.VIDEO,)
@@ -90,3 +102,16 @@ ANALYSES = (
     ),
 )
 BY_NAME = {analysis.name: analysis for analysis in ANALYSES}
+
+
+def prior_log_odds(ran: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """PRIOR_REAL of all files are taken to be real, and the rest are shared among the analyses that ran.
+
+    Those with no weight of their own split one equally, so a file is no more suspect for having a face or a soundtrack.
+    The last axis runs over ANALYSES, and one that did not run gets minus infinity.
+    """
+    stated = np.array([analysis.weight or 0 for analysis in ANALYSES])
+    sharing = ran & (stated == 0)
+    weights = ran * stated + sharing / sharing.sum(axis=-1, keepdims=True).clip(min=1)
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log((1 - PRIOR_REAL) / PRIOR_REAL * weights / weights.sum(axis=-1, keepdims=True)))

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,21 +19,20 @@ from fakesift.domain.classes import Label, Modality
 from fakesift.domain.errors import BundleError
 from fakesift.features.extractor import ExtractorSpec
 from fakesift.features.registry import extractor_for
-from fakesift.media.parts import Kind
-from fakesift.models.analyses import BY_NAME
+from fakesift.models.analyses import BY_NAME, PRIOR_REAL
 from fakesift.models.archive import DEFAULT_BUNDLE, fingerprint, read_archive, write_archive
-from fakesift.models.classifier import PRIOR_REAL, Classifier, Detector, Head
+from fakesift.models.classifier import Classifier, Detector, Head
 from fakesift.models.cuts import CutHead
 from fakesift.models.ensemble import Calibration, Ensemble, WeightedSum
 from fakesift.models.head import KernelHead, Standardiser
 from fakesift.models.hmm import HmmHead
 from fakesift.models.linear import LinearHead
+from fakesift.models.memory import Memory, memory_from, memory_members
 from fakesift.models.passages import Pooling
 from fakesift.models.quantised import Quantised
-from fakesift.models.replay import ReplaySet
 from fakesift.models.thresholds import Budget, Thresholds
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _Space = tuple[Standardiser, Quantised, Quantised]
 _HEAD_ARRAYS = ("ignored", "point_weights", "linear", "bias", "gamma")
 
@@ -46,13 +45,18 @@ class Bundle:
     classifier: Classifier
     budget: Budget
     thresholds: dict[Modality, Thresholds]
-    replay: dict[Kind, ReplaySet]
+    memory: Memory
     training: dict[str, Any]
 
     @cached_property
     def version(self) -> str:
         """A digest of the contents, so that one version never names two models."""
         return fingerprint(_to_members(self))
+
+    def adapted(self, memory: Memory, budget: Budget | None = None) -> "Bundle":
+        budget = budget or self.budget
+        thresholds = {modality: Thresholds.at(tail, budget) for modality, tail in memory.tails.items()}
+        return replace(self, memory=memory, budget=budget, thresholds=thresholds)
 
 
 def save_bundle(bundle: Bundle, path: Path) -> None:
@@ -104,7 +108,6 @@ def _to_members(bundle: Bundle) -> dict[str, bytes]:
         "prior_real": PRIOR_REAL,
         "budget": asdict(bundle.budget),
         "thresholds": {modality: asdict(thresholds) for modality, thresholds in bundle.thresholds.items()},
-        "replay": {kind: list(replay.vectors) for kind, replay in bundle.replay.items()},
         "training": bundle.training,
     }
     members = {"manifest.json": json.dumps(manifest, indent=1).encode()}
@@ -120,13 +123,7 @@ def _to_members(bundle: Bundle) -> dict[str, bytes]:
     for detector in classifier.detectors:
         for name, trees in (("forest", detector.ensemble.forest), ("boosted", detector.ensemble.boosted)):
             members[f"ensembles/{detector.analysis.name}/{name}.txt"] = trees.model_to_string().encode()
-    for kind, replay in bundle.replay.items():
-        rows = {"labels": replay.labels, "modalities": replay.modalities, "collections": replay.collections}
-        numbers = {name: column.tolist() for name, column in replay.numbers.items()}
-        members[f"replay/{kind}.json"] = json.dumps(rows | {"numbers": numbers}).encode()
-        for name, vectors in replay.vectors.items():
-            members[f"replay/{name}.safetensors"] = _saved(_pack(vectors, "vectors"))
-    return members
+    return members | memory_members(bundle.memory)
 
 
 def _from_members(manifest: Mapping[str, Any], members: Mapping[str, bytes]) -> Bundle:
@@ -155,7 +152,7 @@ def _from_members(manifest: Mapping[str, Any], members: Mapping[str, bytes]) -> 
         Classifier(heads, detectors, cuts),
         Budget(**manifest["budget"]),
         {Modality(modality): Thresholds(**one) for modality, one in manifest["thresholds"].items()},
-        {Kind(kind): _replay(kind, names, members) for kind, names in manifest["replay"].items()},
+        memory_from(members),
         manifest["training"],
     )
 
@@ -167,17 +164,6 @@ def _detector(name: str, stored: Mapping[str, Any], members: Mapping[str, bytes]
     start, calibration = WeightedSum(**stored["start"]), Calibration(**stored["calibration"])
     ensemble = Ensemble(tuple(stored["inputs"]), start, forest, boosted, stored["trust"], calibration)
     return Detector(BY_NAME[name], ensemble, Pooling(**stored["pooling"]), stored["sharpness"])
-
-
-def _replay(kind: str, names: list[str], members: Mapping[str, bytes]) -> ReplaySet:
-    rows = json.loads(members[f"replay/{kind}.json"])
-    return ReplaySet(
-        tuple(map(Label, rows["labels"])),
-        tuple(map(Modality, rows["modalities"])),
-        tuple(rows["collections"]),
-        {name: _unpack(tensors.load(members[f"replay/{name}.safetensors"]), "vectors") for name in names},
-        {name: np.array(column) for name, column in rows["numbers"].items()},
-    )
 
 
 def _saved(arrays: Mapping[str, NDArray[Any]]) -> bytes:

@@ -9,7 +9,7 @@ from scipy.special import expit, logsumexp, softmax
 from fakesift.domain.classes import Label, Modality
 from fakesift.features.table import FeatureTable
 from fakesift.media.parts import Kind
-from fakesift.models.analyses import Analysis
+from fakesift.models.analyses import ANALYSES, Analysis, prior_log_odds
 from fakesift.models.cuts import CutHead
 from fakesift.models.ensemble import Ensemble, Floats
 from fakesift.models.evidence import Evidence, Outputs, add_outputs, gather_evidence
@@ -17,8 +17,6 @@ from fakesift.models.head import KernelHead
 from fakesift.models.hmm import HmmHead
 from fakesift.models.linear import LinearHead
 from fakesift.models.passages import Pooling
-
-PRIOR_REAL = 0.5
 
 
 @dataclass(frozen=True)
@@ -52,11 +50,15 @@ class Detector:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`log_odds` has one number for each passage of `evidence`, allowing for how many there are."""
+    """`log_odds` has one number for each passage of `evidence`, allowing for how many there are.
+
+    `lift` is how much of each is owed to a team's labels.
+    """
 
     detector: Detector
     evidence: Evidence
     log_odds: Floats
+    lift: Floats | float = 0.0
 
     @classmethod
     def pooled(cls, detector: Detector, evidence: Evidence, log_odds: Floats) -> "Verdict":
@@ -103,13 +105,8 @@ class Classifier:
 
 
 def probabilities(verdicts: Sequence[Verdict]) -> dict[Label, float]:
-    """PRIOR_REAL of all files are taken to be real, and the rest are shared among the analyses that ran.
-
-    Those with no weight of their own split one equally, so a file is no more suspect for having a face or a soundtrack.
-    """
-    stated = [verdict.detector.analysis.weight for verdict in verdicts]
-    weights = np.array([weight or 1 / stated.count(None) for weight in stated])
-    prior = np.log((1 - PRIOR_REAL) / PRIOR_REAL * weights / weights.sum())
+    ran = [ANALYSES.index(verdict.detector.analysis) for verdict in verdicts]
+    prior = prior_log_odds(np.isin(np.arange(len(ANALYSES)), ran))[ran]
     log_odds = np.array([verdict.highest for verdict in verdicts]) + prior
     total = logsumexp([0, *log_odds])
     found = dict.fromkeys(Label, 0.0) | {Label.REAL: float(np.exp(-total))}

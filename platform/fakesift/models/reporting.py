@@ -15,7 +15,9 @@ from fakesift.models.bundle import Bundle
 from fakesift.models.classifier import Verdict, probabilities
 from fakesift.models.continuity import FRAME_CUT, FRAME_DUPLICATION, continuity_findings
 from fakesift.models.findings import findings_of
+from fakesift.models.sketching import corrected, sketch_of
 
+TEAM_LABELS = "team_labels"
 _MAIN_CONTRIBUTIONS = 3
 _SHORT_CLIP_S = 10
 
@@ -28,6 +30,8 @@ def report_with_verdicts(
         return Report(path=path, decision=Decision.ERROR, error=extracted.error, model=bundle.version), []
     thresholds = bundle.thresholds.get(facts.modality)
     verdicts = bundle.classifier.judge(facts.modality, extracted.tables) if thresholds else []
+    if verdicts and bundle.memory.corrections:
+        verdicts = corrected(verdicts, sketch_of(extracted, verdicts, bundle.classifier), bundle.memory)
     timeline, cuts = extracted.tables.get(Kind.TIMELINE), bundle.classifier.cuts
     breaks = list(continuity_findings(timeline, cuts)) if timeline and cuts else []
     report = Report(
@@ -81,6 +85,8 @@ def _contributions(verdict: Verdict) -> tuple[Contribution, ...]:
     shares = [
         Contribution(name, float(one.mean())) for name, one in verdict.detector.ensemble.contributions(columns).items()
     ]
+    if lift := float((verdict.lift * suspect).sum() / suspect.sum()):
+        shares.append(Contribution(TEAM_LABELS, lift))
     return tuple(sorted(shares, key=lambda one: -abs(one.log_odds))[:_MAIN_CONTRIBUTIONS])
 
 

@@ -1,7 +1,7 @@
 """What the commands share: options, the choice of where to run, and checks on output files."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fakesift.domain.errors import FakesiftError
+from fakesift.media.sources import walk
 from fakesift_services.ray_runtime import LOCAL
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ TrustList = Annotated[
         help="Certificates whose Content Credentials are believed when they declare generative AI.",
     ),
 ]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 NoRay = Annotated[bool, typer.Option("--no-ray", help="Work in this process, however many files there are.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor keep features on disk.")]
 
@@ -53,6 +55,13 @@ def choose_runner(files: int, ray_address: str | None, no_ray: bool, no_cache: b
     if ray_address or (files >= RAY_FROM_FILES and not no_ray):
         return partial(RayRunner, address=ray_address or LOCAL, cache=not no_cache)
     return partial(Pipeline, cache=not no_cache)
+
+
+def files_under(paths: Sequence[str]) -> list[str]:
+    """A path that is not there is refused, where a scan would give it a report."""
+    if missing := [path for path in paths if not os.path.exists(path)]:
+        raise FakesiftError(f"There is no file or folder {missing[0]}.")
+    return list(dict.fromkeys(walk(paths)))
 
 
 def check_output(path: Path, kind: str, is_that_kind: Callable[[Path], bool]) -> None:

@@ -2,15 +2,17 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from tqdm import tqdm
 
 if TYPE_CHECKING:
+    from fakesift.domain.classes import Modality
     from fakesift.learning.dataset import LeftOut
     from fakesift.learning.head_figures import HeadFigure
     from fakesift.learning.metrics import Breakdown
+    from fakesift.models.thresholds import Thresholds
 
 Item = TypeVar("Item")
 _EXAMPLES = 5
@@ -66,6 +68,11 @@ def print_breakdown(breakdown: "Breakdown") -> None:
         for name, part in parts.items():
             cells = "  ".join(f"{estimate or '-'!s:19}" for estimate in (part.auc, part.recall, part.reals_flagged))
             print(f"{printable(name):{width}} {part.reals:5} {part.fakes:5}  {cells}".rstrip())
+
+
+def print_thresholds(thresholds: Mapping["Modality", "Thresholds"]) -> None:
+    for modality, own in thresholds.items():
+        print(f"For {modality}, scores above {own.review:.3f} go to review, and above {own.flag:.3f} are flagged.")
 
 
 def print_heads(heads: Sequence["HeadFigure"]) -> None:

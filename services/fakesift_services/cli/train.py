@@ -1,5 +1,6 @@
 """`fakesift train`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +11,9 @@ from fakesift.learning.labels import training_files
 from fakesift.learning.settings import TrainingSettings
 from fakesift.models.archive import is_archive
 from fakesift.models.thresholds import Budget
-from fakesift_services.cli.options import Labels, NoCache, NoRay, RayAddress, check_output, choose_runner
-from fakesift_services.cli.terminal import note, note_left_out, print_breakdown, print_heads, progress
+from fakesift_services.cli.adapt import adapt
+from fakesift_services.cli.options import Labels, NoCache, NoRay, RayAddress, check_output, choose_runner, files_under
+from fakesift_services.cli.terminal import note, note_left_out, print_breakdown, print_heads, print_thresholds, progress
 
 _DEFAULTS = TrainingSettings()
 
@@ -19,6 +21,17 @@ _DEFAULTS = TrainingSettings()
 def train(
     labels: Labels,
     out: Annotated[Path, typer.Option(metavar="BUNDLE", help="Where to write the model.")],
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="default|BUNDLE", help="Adapt this model, even with a few labels, and not start afresh."),
+    ] = None,
+    weak_labels: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH", help="With --base: unlabelled files, to which labels spread in tight clusters."),
+    ] = None,
+    triplet: Annotated[
+        bool, typer.Option("--triplet", help="With --base: also learn from an embedding trained with triplet loss.")
+    ] = False,
     views: Annotated[
         int, typer.Option(min=1, max=20, help="Augmented copies of each picture or recording.")
     ] = _DEFAULTS.views,
@@ -33,33 +46,36 @@ def train(
         bool, typer.Option("--fusion", help="Add lightweight fusion: an SVM on small CNNs, for cloned regions.")
     ] = False,
     flag_budget: Annotated[
-        float, typer.Option(help="Share of real files that may be flagged.")
-    ] = _DEFAULTS.budget.flag,
+        float | None, typer.Option(help="Share of real files that may be flagged. The base's, or else 0.01.")
+    ] = None,
     review_budget: Annotated[
-        float, typer.Option(help="Share of real files that may reach review or flag.")
-    ] = _DEFAULTS.budget.review,
+        float | None, typer.Option(help="Share of real files that may reach review or flag. The base's, or else 0.05.")
+    ] = None,
     ray_address: RayAddress = None,
     no_ray: NoRay = False,
     no_cache: NoCache = False,
 ) -> None:
     """Train a model on the rows whose split is empty or 'train'."""
-    if not 0 < flag_budget <= review_budget < 1:
-        raise FakesiftError("The budgets are shares of the real files: 0 < --flag-budget <= --review-budget < 1.")
+    settings = TrainingSettings(views, most_files, teach_generated_video, fusion=fusion, cache=not no_cache)
+    if base and replace(settings, cache=True) != _DEFAULTS:
+        raise FakesiftError("--views, --most-files, --fusion and --no-teach-generated-video do not go with --base.")
+    if not base and (weak_labels or triplet):
+        raise FakesiftError("--weak-labels and --triplet need --base.")
+    shares = {name: one for name, one in (("flag", flag_budget), ("review", review_budget)) if one is not None}
     check_output(out, "a model bundle", is_archive)
+    if base:
+        files, unlabelled = training_files(labels), files_under(weak_labels or [])
+        runner = choose_runner(len(files) + len(unlabelled), ray_address, no_ray, no_cache)
+        adapt(None if base == "default" else Path(base), files, unlabelled, triplet, shares, runner, out)
+        return
+    settings = replace(settings, budget=Budget(**shares))
     files = training_files(labels)
     runner = choose_runner(len(files), ray_address, no_ray, no_cache)
     from fakesift.learning.train import train_bundle
     from fakesift.models.bundle import save_bundle
 
     note(f"Found {len(files)} labelled files. A stopped run goes on from the features that it had cached.")
-    result = train_bundle(
-        files,
-        TrainingSettings(
-            views, most_files, teach_generated_video, Budget(flag_budget, review_budget), fusion, not no_cache
-        ),
-        runner,
-        progress,
-    )
+    result = train_bundle(files, settings, runner, progress)
     save_bundle(result.bundle, out)
 
     note_left_out(result.left_out)
@@ -67,10 +83,7 @@ def train(
     print_breakdown(result.figures)
     print_heads(result.heads)
     print()
-    for modality, limits in result.bundle.thresholds.items():
-        print(
-            f"For {modality}, scores above {limits.review:.3f} go to review, and above {limits.flag:.3f} are flagged."
-        )
+    print_thresholds(result.bundle.thresholds)
     for caution in result.cautions:
         note(f"Caution: {caution}")
     print(f"Wrote model {result.bundle.version} to {out}")

@@ -1,0 +1,135 @@
+"""The learning loop on plain files: choosing what to label, adapting a bundle, and comparing two folders."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from fakesift.domain.classes import Label, Modality, Strategy
+from fakesift.domain.errors import LabelsError
+from fakesift.features.jobs import Job, RunnerFactory
+from fakesift.features.pipeline import Pipeline
+from fakesift.learning.adapt import LEAST_REALS_FOR_THRESHOLDS, Adapted, adapt, effective_count
+from fakesift.learning.dataset import LeftOut, Progress, no_progress
+from fakesift.learning.drift import Drift, find_drift
+from fakesift.learning.fit_correction import teaches
+from fakesift.learning.labels import LabelledFile
+from fakesift.learning.selection import select
+from fakesift.models.analyses import ANALYSES
+from fakesift.models.bundle import Bundle
+from fakesift.models.reporting import report_with_verdicts
+from fakesift.models.sketch import Case, Sketch
+from fakesift.models.sketching import sketch_of
+from fakesift.models.thresholds import Budget
+
+Paths = Iterable[str | os.PathLike[str]]
+
+
+@dataclass(frozen=True)
+class Choice:
+    path: str
+    modality: Modality
+    score: float
+    cluster: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Sketched:
+    path: str
+    content_hash: str
+    score: float
+    sketch: Sketch
+
+
+@dataclass
+class Learner:
+    """Files that cannot be read or judged are added to `left_out`."""
+
+    bundle: Bundle
+    runner: RunnerFactory = Pipeline
+    progress: Progress = no_progress
+    left_out: list[LeftOut] = field(default_factory=list)
+
+    def select(
+        self, paths: Paths, count: int, labelled: Paths = (), strategy: Strategy = Strategy.MIXED
+    ) -> list[Choice]:
+        """Up to `count` of the files, the best first. None duplicates another, or one that is `labelled`."""
+        pool, known = self.sketched(paths, labelled)
+        seen = {one.content_hash for one in known}
+        pool = list({one.content_hash: one for one in reversed(pool) if one.content_hash not in seen}.values())[::-1]
+        picks = select(self.bundle.memory, _sketches(pool), count, _sketches(known), strategy)
+        chosen = ((pool[pick.index], pick) for pick in picks)
+        return [Choice(one.path, one.sketch.modality, one.score, pick.cluster, pick.reason) for one, pick in chosen]
+
+    def drift(self, old: Paths, new: Paths) -> tuple[list[Drift], list[str]]:
+        """With the paths that the clusters' members number."""
+        before, after = self.sketched(old, new)
+        return find_drift(self.bundle.memory, _sketches(before), _sketches(after)), [one.path for one in after]
+
+    def adapt(
+        self, files: Sequence[LabelledFile], budget: Budget | None = None, unlabelled: Paths = (), triplet: bool = False
+    ) -> tuple[Bundle, Adapted]:
+        """A bundle that has learned from `files`, and from all that this one had."""
+        labelled, others = self.sketched((file.path for file in files), unlabelled)
+        if not (cases := self._cases({str(file.path): file for file in files}, labelled)):
+            raise LabelsError(f"No file can teach. The first, {self.left_out[0].path}: {self.left_out[0].reason}.")
+        known, held = {one.content_hash for one in labelled}, _for_calibration(cases)
+        adapted = adapt(
+            self.bundle.memory,
+            [case for case in cases if id(case) not in held],
+            [case for case in cases if id(case) in held],
+            _sketches(one for one in others if one.content_hash not in known),
+            triplet,
+        )
+        return self.bundle.adapted(adapted.memory, budget), adapted
+
+    def sketched(self, *sets: Paths) -> list[list[Sketched]]:
+        """Each set in its own order, from one run over them all."""
+        named = [list(dict.fromkeys(map(os.fspath, one))) for one in sets]
+        paths, found = list(dict.fromkeys(path for one in named for path in one)), {}
+        for extracted in self.progress(self.runner(self.bundle.extractors).run(list(map(Job, paths))), len(paths)):
+            report, verdicts = report_with_verdicts(extracted, path := paths[extracted.index], self.bundle)
+            if report.score is None:
+                self.left_out.append(LeftOut(path, report.error or report.skipped[0].reason))
+            else:
+                sketch = sketch_of(extracted, verdicts, self.bundle.classifier)
+                found[path] = Sketched(path, extracted.content_hash, report.score, sketch)
+        return [[found[path] for path in one if path in found] for one in named]
+
+    def _cases(self, files: dict[str, LabelledFile], sketched: Sequence[Sketched]) -> list[Case]:
+        labels: dict[str, set[Label]] = {}
+        for one in sketched:
+            labels.setdefault(one.content_hash, set()).add(files[one.path].label)
+        cases = {}
+        for one in sketched:
+            file = files[one.path]
+            case = Case(replace(one.sketch, numbers={}), file.label, _anonymous(file.group or one.content_hash))
+            if len(labels[one.content_hash]) > 1:
+                self.left_out.append(LeftOut(one.path, "an identical file has another label"))
+            elif not any(teaches(case, analysis) for analysis in ANALYSES):
+                reason = f"no analysis that ran on this {case.sketch.modality} file finds {file.label}"
+                self.left_out.append(LeftOut(one.path, reason))
+            else:
+                cases[one.content_hash] = case
+        return list(cases.values())
+
+
+def _sketches(sketched: Iterable[Sketched]) -> list[Sketch]:
+    return [one.sketch for one in sketched]
+
+
+def _anonymous(group: str) -> str:
+    """A bundle may be shared, and a group may be a person's name."""
+    return hashlib.sha256(group.encode()).hexdigest()[:12]
+
+
+def _for_calibration(cases: Sequence[Case]) -> set[int]:
+    """The ids of the real cases in half the groups, in each modality where those are enough to set thresholds."""
+    held = set()
+    for modality in Modality:
+        reals = [case for case in cases if (case.label, case.sketch.modality) == (Label.REAL, modality)]
+        spared = set(sorted({case.group for case in reals})[::2])
+        if effective_count(own := [case for case in reals if case.group in spared]) >= LEAST_REALS_FOR_THRESHOLDS:
+            held |= set(map(id, own))
+    return held

@@ -1,0 +1,159 @@
+"""Which files are most worth a label."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cholesky, solve_triangular
+from scipy.special import expit
+
+from fakesift.domain.classes import Strategy
+from fakesift.learning.likeness import clusters_of, cosines, duplicates, kinds_in, novelty
+from fakesift.media.parts import Kind
+from fakesift.models.memory import Memory
+from fakesift.models.sketch import Floats, Rows, Sketch, unit_rows
+
+SHORTLIST = 3000  # Files that are compared with each other at once
+_PICKS_A_SHORTLIST = 1000
+_MOST_LABELLED = 2000  # The last of them shape the choice. All rule out their duplicates.
+_KIND_SHARES = {Kind.SCENE: 1.0, Kind.FACE: 0.5, Kind.SPEECH: 1.0}
+_NOISE, _REPLAY_NOISE = 0.02, 0.1
+_NOVEL_SHARE = 0.25  # Of the picks, at most
+_BOUNDARY_FROM_LABELS = 50
+_BOUNDARY = 0.7  # In log-odds: about where review starts
+_REASONS = {
+    Strategy.RANDOM: "drawn at random",
+    Strategy.CENTROID: "far from all that the model was trained on",
+    Strategy.MARGIN: "near the boundary between real and fake",
+    Strategy.VARIANCE: "like many files that the model knows little about",
+}
+_NOVEL = "stands for a novel cluster"
+
+
+@dataclass(frozen=True)
+class Pick:
+    """`index` is into the pool. Files of one `cluster` look or sound alike."""
+
+    index: int
+    cluster: int
+    reason: str
+
+
+def select(
+    memory: Memory,
+    pool: Sequence[Sketch],
+    count: int,
+    labelled: Sequence[Sketch] = (),
+    strategy: Strategy = Strategy.MIXED,
+    seed: int = 0,
+) -> list[Pick]:
+    """The best first. None is a duplicate of another, or of a file that is `labelled` or that taught the model."""
+    known = [*(case.sketch for case in (*memory.calibration, *memory.taught)), *labelled]
+    chance, log_odds = np.random.default_rng(seed), memory.log_odds(pool)
+    waiting, picks = np.arange(len(pool)), list[Pick]()
+    while len(picks) < count and len(waiting):
+        listed = _shortlist(waiting, log_odds, strategy, chance)
+        earlier = [*known, *(pool[pick.index] for pick in picks)]
+        round_ = _Round(memory, [pool[row] for row in listed], log_odds[listed], earlier)
+        wanted, first = min(count - len(picks), _PICKS_A_SHORTLIST), max((one.cluster for one in picks), default=0) + 1
+        for row, reason in islice(round_.choices(strategy, wanted, chance), wanted):
+            picks.append(Pick(int(listed[row]), first + int(round_.clusters[row]), reason))
+        waiting = np.setdiff1d(waiting, listed[~round_.open])
+    return picks
+
+
+def _shortlist(
+    waiting: NDArray[np.intp], log_odds: Floats, strategy: Strategy, chance: np.random.Generator
+) -> NDArray[np.intp]:
+    """Half of it is the most doubtful files, and half a sample of the others, in which clusters show."""
+    if len(waiting) <= SHORTLIST:
+        return waiting
+    by_doubt = waiting[np.argsort(np.abs(log_odds[waiting] - _BOUNDARY))]
+    doubtful = SHORTLIST // 2 if strategy in (Strategy.MIXED, Strategy.MARGIN) else 0
+    return np.r_[by_doubt[:doubtful], chance.choice(by_doubt[doubtful:], SHORTLIST - doubtful, False)]
+
+
+class _Round:
+    """Chooses from one shortlist. `open` marks the files that may still be chosen."""
+
+    def __init__(self, memory: Memory, sketches: Sequence[Sketch], log_odds: Floats, known: Sequence[Sketch]) -> None:
+        self._memory, self._sketches, self._log_odds, self._known = memory, sketches, log_odds, known
+        by_kind = cosines(sketches)
+        self._likeness = np.zeros((len(sketches),) * 2, np.float32)
+        for kind, cosine in by_kind.items():
+            self._likeness += _KIND_SHARES[kind] * cosine
+        self._duplicates = duplicates(sketches, sketches)
+        self.open = np.ones(len(sketches), bool)
+        for start in range(0, len(known), SHORTLIST):
+            self.open &= ~duplicates(sketches, known[start : start + SHORTLIST]).any(axis=1)
+        self.clusters = clusters_of(self._likeness, round(len(sketches) ** 0.5))
+
+    def choices(self, strategy: Strategy, count: int, chance: np.random.Generator) -> Iterator[tuple[int, str]]:
+        if strategy in (Strategy.MIXED, Strategy.VARIANCE):
+            yield from self._by_variance(strategy is Strategy.MIXED, count)
+            return
+        if strategy is Strategy.CENTROID:
+            merits = novelty(self._memory, self._sketches)
+        else:
+            merits = (
+                -np.abs(self._log_odds - _BOUNDARY) if strategy is Strategy.MARGIN else chance.random(len(self.open))
+            )
+        while self.open.any():
+            yield self._take(merits, self.open), _REASONS[strategy]
+
+    def _take(self, merits: NDArray[np.floating], among: NDArray[np.bool_]) -> int:
+        row = int(np.flatnonzero(among)[merits[among].argmax()])
+        self.open &= ~self._duplicates[row]
+        self.open[row] = False
+        return row
+
+    def _by_variance(self, mixed: bool, count: int) -> Iterator[tuple[int, str]]:
+        """Each pick is the one whose label would most lower the variance of a correction over the whole pool.
+
+        The mix weighs every file by how doubtful it is, and starts with one file from each novel cluster.
+        """
+        chances = expit(self._log_odds)
+        doubt = (4 * chances * (1 - chances) if mixed else np.ones(len(chances))).astype(np.float32).clip(min=0.01)
+        covariance = self._unexplained()
+        variances, reach = covariance.diagonal().copy(), np.square(covariance) @ doubt
+        explained = np.zeros((count, len(doubt)), np.float32)
+        novel = self._novel_clusters(variances)[: int(_NOVEL_SHARE * count + 0.75)] if mixed else []
+        for done in range(count):
+            if not self.open.any():
+                return
+            merits, among = reach / (variances + _NOISE / doubt), self.open
+            if novel and (members := self.open & (self.clusters == novel.pop(0))).any():
+                among, reason = members, _NOVEL
+            elif mixed and done + len(self._known) >= _BOUNDARY_FROM_LABELS:
+                merits, reason = merits * doubt, _REASONS[Strategy.MARGIN]
+            else:
+                reason = _REASONS[Strategy.VARIANCE]
+            row = self._take(merits, among)
+            yield row, reason
+            # A rank-one update, which leaves the large matrix unwritten.
+            past = explained[:done]
+            column = (covariance[row] - past[:, row] @ past) / np.sqrt(variances[row] + _NOISE / doubt[row])
+            pulled = covariance @ (weighted := doubt * column) - (past @ weighted) @ past
+            reach += column * (column * (column @ weighted) - 2 * pulled)
+            variances, explained[done] = (variances - np.square(column)).clip(min=0), column
+
+    def _unexplained(self) -> Rows:
+        """The pool's likeness, less what the replay set and the labelled files already tell."""
+        covariance = self._likeness.copy()
+        given = [*(case.sketch for case in self._memory.replay), *self._known[-_MOST_LABELLED:]]
+        for kind in kinds_in(self._sketches):
+            if own := [one for one in given if kind in one.signatures]:
+                rows = unit_rows(own, kind)
+                root = cholesky(rows @ rows.T + _REPLAY_NOISE * np.eye(len(own), dtype=np.float32), lower=True)
+                told = solve_triangular(root, rows @ unit_rows(self._sketches, kind).T, lower=True)
+                covariance -= _KIND_SHARES[kind] * told.T @ told
+        return covariance
+
+    def _novel_clusters(self, variances: Rows) -> list[int]:
+        """Those that are mostly novel and that no label covers yet, the largest first."""
+        sizes = np.bincount(self.clusters)
+        novel = np.bincount(self.clusters, novelty(self._memory, self._sketches) > 0)
+        unknown = np.bincount(self.clusters, variances / self._likeness.diagonal().clip(min=1e-9))
+        return [int(one) for one in np.argsort(-novel) if min(novel[one], unknown[one]) > sizes[one] / 2]

@@ -23,6 +23,8 @@ def compare(world: World, modality: Modality, seed: int, arriving: list[Case]) -
         [case for case in shuffled(world.traffic(fake), chance) if case.sketch.modality is modality]
         for fake in (False, True)
     )
+    dev = (case for cases in world.dev.values() for case in cases if case.label is Label.REAL)
+    reals += [case for case in dev if case.sketch.modality is modality]
     traffic = shuffled(reals + fakes[: int(OLD_FAKE_SHARE * len(reals))], chance)
     size = min(WINDOW, len(traffic) // 2)
     arriving = shuffled(arriving, chance)[: round(NEW_SHARE * size)]

@@ -29,7 +29,7 @@ NEW = {
     "laboratoriet-quiz": Modality.IMAGE,
     "faker-sd3-portraits": Modality.IMAGE,
     "tortoise-examples": Modality.AUDIO,
-    "edge-tts-samples": Modality.AUDIO,
+    "styletts-zs-demo": Modality.AUDIO,
     "sora-preview": Modality.VIDEO,
 }
 TRAFFIC_ONE_IN = {Modality.IMAGE: 4, Modality.AUDIO: 2, Modality.VIDEO: 2}  # Of the other collections' groups

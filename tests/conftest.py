@@ -15,6 +15,7 @@ from fakesift.models.bundle import save_bundle
 from fakesift_services.cli.main import main
 from pictures import blobs, photo_crop, write_classes
 from servers import Postgres, isolated_network
+from stores import Store
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
@@ -85,6 +86,15 @@ def no_route_out(scanner):
 def postgres(no_route_out):
     with Postgres.running() as server:
         yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store(request, tmp_path):
+    on_disk = request.param == "sqlite"
+    url = f"sqlite:///{tmp_path}/store" if on_disk else request.getfixturevalue("postgres").new_database()
+    store = Store(url, tmp_path / "media [1]")
+    yield store
+    store.database.engine.dispose()
 
 
 @dataclass

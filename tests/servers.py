@@ -54,11 +54,11 @@ def free_ports(count):
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
-def eventually(condition, timeout_s=180):
+def eventually(condition, timeout_s=180, every_s=0.2):
     deadline = time.monotonic() + timeout_s
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.2)
+        time.sleep(every_s)
     return result
 
 

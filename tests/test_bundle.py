@@ -62,8 +62,8 @@ def test_member_swapped_inside_a_valid_zip_is_an_error(toy_bundle, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest: manifest.update(format=4), "newer fakesift"),
-        (lambda manifest: manifest.update(format=2), "Train it again"),
+        (lambda manifest: manifest.update(format=5), "newer fakesift"),
+        (lambda manifest: manifest.update(format=3), "Train it again"),
         (lambda manifest: manifest["extractors"][0].update(version=99), "version 99 of the extractor 'vit'"),
         (lambda manifest: manifest.pop("thresholds"), "damaged"),
     ],

@@ -36,7 +36,8 @@ def test_whole_collections_are_held_out_when_there_are_enough(cli, toy_folder, t
     bundle = load_bundle(tmp_path / "model")
     assert "without its collection" in outcome.out
     assert (bundle.budget.flag, bundle.budget.review) == (0.1, 0.2)
-    assert set(bundle.replay["scene"].collections) == {*bundle.training["figures"]["by_collection"], "drawn graphics"}
+    replayed, kept = ({case.group for case in one} for one in (bundle.memory.replay, bundle.memory.reference))
+    assert (len(replayed), len(kept), replayed & kept) == (15, 15, set())
     assert len(bundle.training["figures"]["by_collection"]) == 3
 
 

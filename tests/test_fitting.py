@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn import metrics
 
 from fakesift.learning import fit_head as head_module
-from fakesift.learning.calibrate import fit_thresholds
+from fakesift.learning.calibrate import fit_tail
 from fakesift.learning.examples import Examples, balanced_weights
 from fakesift.learning.fit_ensemble import fit_ensemble
 from fakesift.learning.fit_head import HeadSettings, fit_head
@@ -18,7 +18,7 @@ from fakesift.learning.fit_hmm import fit_hmm
 from fakesift.learning.folds import collection_folds, group_folds
 from fakesift.learning.metrics import Outcomes, measure
 from fakesift.models.ensemble import Calibration
-from fakesift.models.thresholds import Budget
+from fakesift.models.thresholds import Budget, Thresholds
 
 SETTINGS = HeadSettings(directions=40, ridge=0.03, blind_to_real_collections=True)
 
@@ -116,7 +116,7 @@ def test_ensemble_is_calibrated_uses_a_second_input_and_explains_itself():
 def test_thresholds_keep_the_budget_on_new_files_however_few_set_them(files):
     draw, rates = np.random.default_rng(0), []
     for _ in range(300):
-        thresholds = fit_thresholds(expit(draw.normal(size=files)), files, Budget())
+        thresholds = Thresholds.at(fit_tail(expit(draw.normal(size=files)), files), Budget())
         new = expit(draw.normal(size=3000))
         rates.append([(new > thresholds.flag).mean(), (new > thresholds.review).mean()])
 

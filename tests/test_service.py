@@ -13,7 +13,6 @@ from datetime import timedelta, timezone
 from itertools import count
 from zipfile import ZipFile
 
-import fsspec
 import httpx2
 import psutil
 import pytest
@@ -25,17 +24,20 @@ from fakesift import Scanner
 from fakesift_services.client import ApiError, Client
 from fakesift_services.schemas import AppealQuery, AuditQuery, ItemQuery
 from pictures import encoded, photo_crop, photograph, with_copy
-from servers import Up, answers, eventually, is_loopback, receiver, seaweed
+from running import ROLES, Running, refusal
+from servers import answers, eventually, is_loopback, receiver, seaweed
 
 POISON_BYTES = 234_567
 MOST_WAITING = 70
-ROLES = ("submitter", "reviewer", "admin")
 LEAST_ROLES = {
     "submitter": "POST /v1/scans, POST /v1/jobs, GET /v1/jobs/{id}, GET /v1/me, GET /v1/items, GET /v1/items/{id}, "
     "GET /v1/items/{id}/media, GET /v1/items/{id}/evidence, GET /v1/items/{id}/evidence/{name}, "
     "POST /v1/items/{id}/appeals, GET /v1/appeals",
     "reviewer": "GET /v1/items/{id}/case, POST /v1/items/{id}/labels, GET /v1/items/{id}/labels, GET /v1/models, "
-    "POST /v1/appeals/{id}/decision, PUT /v1/items/{id}/quarantine, GET /metrics",
+    "POST /v1/appeals/{id}/decision, PUT /v1/items/{id}/quarantine, GET /metrics, GET /v1/queue, "
+    "POST /v1/queue/claims, POST /v1/queue/{id}/decision, POST /v1/queue/{id}/skip, POST /v1/queue/undo, "
+    "POST /v1/items/{id}/second-opinion, GET /v1/models/{version}/importance, GET /v1/rounds, GET /v1/rounds/{id}, "
+    "GET /v1/budget/forecast, GET /v1/policy, GET /v1/monitor, GET /v1/drift, GET /v1/map",
 }
 _serials = count()
 
@@ -47,45 +49,6 @@ def unique(picture=None):
 
 def forged():
     return unique(with_copy(photograph(), (130, 170, 220, 260), (430, 260))[0])
-
-
-def refusal(call, *arguments, **named):
-    with pytest.raises(ApiError) as raised:
-        call(*arguments, **named)
-    return raised.value
-
-
-class Running(Up):
-    def connect(self):
-        self.keys = {role: self.run("keys", "create", role, "--role", role).strip() for role in ROLES[:2]}
-        self.start()
-        (self.keys["admin"],) = re.findall(r"fs_\w+", self.out.read_text())
-        self.submitter, self.reviewer, self.admin = (Client(self.url, self.keys[role]) for role in ROLES)
-
-    def ask(self, role, method, path, headers=(), **options):
-        headers = {"Authorization": f"Bearer {self.keys[role]}", **dict(headers)}
-        return httpx2.request(method, self.url + path, headers=headers, timeout=120, **options)
-
-    def stored_files(self):
-        if not (url := self.environment.get("FAKESIFT_MEDIA_URL")):
-            return {str(path) for path in (self.home / "media").rglob("*") if path.is_file()}
-        key, secret, endpoint = (
-            self.environment[f"AWS_{name}"] for name in ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "ENDPOINT_URL")
-        )
-        return set(
-            fsspec.filesystem("s3", key=key, secret=secret, endpoint_url=endpoint, use_listings_cache=False).find(url)
-        )
-
-    def events(self, name):
-        return [line for line in map(json.loads, self.log.read_text().splitlines()) if line["event"] == name]
-
-    def assert_finish_once(self, jobs):
-        assert [self.submitter.wait(job.id).status for job in jobs] == ["done"] * len(jobs)
-        for job in jobs:
-            assert [one.action for one in self.admin.audit(AuditQuery(subject=job.id)).items] == [
-                "scan.done",
-                "item.submitted",
-            ]
 
 
 @pytest.fixture(scope="module", params=["sqlite", "postgresql and s3"])
@@ -159,7 +122,7 @@ def test_every_route_needs_a_key_and_its_role(up):
             statuses = [http.request(method, path, headers=one, content=b"{").status_code for one in headers]
             refused = [401, 401, *[403] * ROLES.index(role)]
             assert statuses[: len(refused)] == refused, route
-            assert set(statuses[len(refused) :]) <= {200, 404, 422}, route
+            assert set(statuses[len(refused) :]) <= {200, 202, 404, 409, 422}, route
 
 
 def test_submitter_sees_only_its_own_items(up):

@@ -1,7 +1,5 @@
 """The store alone, on SQLite and on PostgreSQL."""
 
-import hashlib
-import io
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -12,64 +10,16 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import exc, select, text, update
 
-from fakesift import Modality, Report
+from fakesift import Modality
 from fakesift.domain.errors import OverloadError, StoreError
-from fakesift.domain.service import Role
-from fakesift.store import erasure, keys, queue, registry, review, webhooks
+from fakesift.domain.limits import MOST_BITS_APART
+from fakesift.store import erasure, labels, queue, registry, review, webhooks
 from fakesift.store.database import Database
-from fakesift.store.duplicates import MOST_BITS_APART, join_group
-from fakesift.store.files import FileStore, features_of
-from fakesift.store.intake import Intake, Upload
+from fakesift.store.duplicates import join_group
+from fakesift.store.files import features_of
+from fakesift.store.intake import Intake
 from fakesift.store.schema import Content, Delivery, Item, Purge, Row, Scan, now
-
-TERMS = queue.Terms("first", "nobody")
-CLEAR = Report(path=None, decision="clear", score=0.1, model="first").to_dict()
-
-
-class Store:
-    def __init__(self, url, folder):
-        self.url, self.folder, self.database, self.files = url, folder, Database(url), FileStore(str(folder))
-        self.key = self.do(keys.create_key, None, "ops", Role.ADMIN)[0]
-        self.do(registry.make_live, TERMS.model, {})
-
-    def do(self, step, *arguments):
-        with self.database.writing() as session:
-            return step(session, *arguments)
-
-    def to_item(self, step, item, *arguments):
-        return self.do(lambda session: step(session, self.key, session.get(Item, item.number), *arguments))
-
-    def all(self, query):
-        with self.database.reading() as session:
-            return session.scalars(query).all()
-
-    def execute(self, statement):
-        self.do(lambda session: session.execute(statement))
-
-    def accept(self, content, terms=TERMS, most_waiting=100, **more):
-        facts = {"sha256": hashlib.sha256(content).hexdigest(), "size_bytes": len(content), "mime_type": None}
-        upload = Upload(file=io.BytesIO(content), modality=Modality.IMAGE, **facts, **more)
-        return Intake(self.database, self.files, terms, most_waiting).accept(upload, self.key)
-
-    def claim(self, terms=TERMS):
-        return self.do(queue.claim, terms, Modality.IMAGE)
-
-    def lose_leases(self):
-        self.execute(update(Scan).values(lease_ends_at=now() - timedelta(1)))
-        self.do(queue.renew, [])
-
-    def kept(self):
-        erasure.run_purges(self.database, self.files, lambda _: None)
-        return sorted(path.read_bytes() for path in self.folder.rglob("*") if path.is_file())
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def store(request, tmp_path):
-    on_disk = request.param == "sqlite"
-    url = f"sqlite:///{tmp_path}/store" if on_disk else request.getfixturevalue("postgres").new_database()
-    store = Store(url, tmp_path / "media [1]")
-    yield store
-    store.database.engine.dispose()
+from stores import CLEAR
 
 
 def test_migrations_build_the_schema(store):
@@ -86,7 +36,7 @@ def test_database_of_a_newer_release_is_left_alone(store):
 
 @pytest.mark.parametrize("change", ["DELETE FROM {}", "UPDATE {} SET key_id = key_id"])
 def test_labels_and_audit_log_are_append_only(store, change):
-    store.to_item(review.add_label, store.accept(b"one"), "real")
+    store.to_item(labels.add_label, store.accept(b"one"), "real")
 
     for table in ("labels", "audit"):
         with pytest.raises(exc.DBAPIError, match="append-only"):
@@ -106,7 +56,7 @@ def test_racing_workers_never_get_the_same_job(store):
 
     def work(database):
         with database.writing() as session:
-            return queue.claim(session, TERMS, Modality.IMAGE)
+            return queue.claim(session, Modality.IMAGE)
 
     with ThreadPoolExecutor(4) as pool:
         claims = list(pool.map(work, [Database(store.url) for _ in range(4)] * 6))
@@ -147,13 +97,13 @@ def test_job_that_always_takes_the_service_down_is_given_up(store):
 
 
 def test_waiting_jobs_pass_to_a_new_model(store):
-    second = queue.Terms("second", "nobody")
-    store.do(registry.make_live, second.model, {})
-    store.accept(b"known", second)
-    store.do(queue.finish, store.claim(second), CLEAR, None)
+    store.do(registry.install, "second", {}, "nobody")
+    store.accept(b"known")
+    store.do(queue.finish, store.claim(), CLEAR, None)
+    store.do(registry.install, "first", {}, "nobody")
     store.accept(b"known"), store.accept(b"new")
 
-    store.do(queue.adopt_pending, second)
+    store.do(registry.install, "second", {}, "nobody")
 
     scans = [(one.scan.model, one.scan.status) for one in store.all(select(Item).order_by(Item.number))]
     assert scans == [("second", "done"), ("second", "done"), ("second", "queued")]
@@ -199,17 +149,17 @@ def test_retention_spares_the_young_the_held_the_appealed_and_the_unscanned(stor
 def test_unsure_erased_and_quarantined_items_do_not_train(store):
     sure, unsure, erased, hidden = items = [store.accept(bytes([number])) for number in range(4)]
     for item in items:
-        store.to_item(review.add_label, item, "deepfake")
-    store.to_item(review.add_label, unsure, "unsure")
+        store.to_item(labels.add_label, item, "deepfake")
+    store.to_item(labels.add_label, unsure, "unsure")
     store.to_item(erasure.erase, erased)
     store.to_item(review.set_quarantine, hidden, True)
 
-    assert [item.id for item in store.all(review.trainable_items())] == [sure.id]
+    assert [item.id for item in store.all(labels.trainable_items())] == [sure.id]
 
 
 def test_webhook_is_given_up_and_can_be_sent_again(store):
     webhook = store.do(webhooks.add_webhook, store.key, "http://127.0.0.1/hook")
-    store.to_item(review.add_label, store.accept(b"one"), "real")
+    store.to_item(labels.add_label, store.accept(b"one"), "real")
     (delivery,) = store.all(select(Delivery))
 
     for _ in range(len(webhooks.RETRIES_S) + 1):

@@ -14,9 +14,20 @@ from typing import Any, Self, TypedDict, TypeVar, Unpack
 import httpx2
 from pydantic import BaseModel, TypeAdapter
 
-from fakesift.domain.classes import Profile
+from fakesift.domain.classes import Modality, Profile
 from fakesift.domain.errors import FakesiftError
 from fakesift.domain.service import PENDING, Role
+from fakesift_services.loop_schemas import (
+    DriftCheck,
+    Forecast,
+    MapPoint,
+    Monitor,
+    NumberedQuery,
+    Policy,
+    QueueState,
+    Round,
+    Turn,
+)
 from fakesift_services.schemas import (
     Appeal,
     AppealQuery,
@@ -146,8 +157,69 @@ class Client:
     def erase(self, id: str, duplicates: bool = False) -> Erasure:
         return self._ask(Erasure, "DELETE", _item(id), params={"duplicates": duplicates})
 
-    def models(self) -> list[Model]:
-        return self._ask(list[Model], "GET", "/v1/models")
+    def queue(self) -> QueueState:
+        return self._ask(QueueState, "GET", "/v1/queue")
+
+    def claim(self) -> Turn:
+        return self._ask(Turn, "POST", "/v1/queue/claims")
+
+    def decide(self, task_id: int, label: ReviewerLabel, note: str | None = None, with_duplicates: bool = True) -> None:
+        verdict = {"label": label, "note": note, "with_duplicates": with_duplicates}
+        self._send("POST", f"/v1/queue/{task_id:d}/decision", json=verdict)
+
+    def skip(self, task_id: int) -> None:
+        self._send("POST", f"/v1/queue/{task_id:d}/skip")
+
+    def undo(self) -> None:
+        self._send("POST", "/v1/queue/undo")
+
+    def ask_second_opinion(self, id: str) -> None:
+        self._send("POST", _item(id, "second-opinion"))
+
+    def monitor(self, days: int = 30) -> Monitor:
+        return self._ask(Monitor, "GET", "/v1/monitor", params={"days": days})
+
+    def drift_checks(self, query: NumberedQuery | None = None) -> Page[DriftCheck]:
+        return self._ask(Page[DriftCheck], "GET", "/v1/drift", params=_fields(query))
+
+    def check_drift(self) -> list[DriftCheck]:
+        return self._ask(list[DriftCheck], "POST", "/v1/drift")
+
+    def map(self, modality: Modality = Modality.IMAGE, by_class: bool = False) -> list[MapPoint]:
+        return self._ask(list[MapPoint], "GET", "/v1/map", params={"modality": str(modality), "by_class": by_class})
+
+    def models(self, item_id: str | None = None) -> list[Model]:
+        return self._ask(list[Model], "GET", "/v1/models", params={} if item_id is None else {"item_id": item_id})
+
+    def importance(self, version: str) -> dict[str, float]:
+        return self._ask(dict[str, float], "GET", f"/v1/models/{_part(version)}/importance")
+
+    def promote(self, version: str) -> Model:
+        return self._ask(Model, "POST", f"/v1/models/{_part(version)}/promote")
+
+    def roll_back(self) -> Model:
+        return self._ask(Model, "POST", "/v1/models/rollback")
+
+    def retrain(self) -> Round:
+        return self._ask(Round, "POST", "/v1/rounds")
+
+    def rounds(self, query: NumberedQuery | None = None) -> Page[Round]:
+        return self._ask(Page[Round], "GET", "/v1/rounds", params=_fields(query))
+
+    def round(self, id: int) -> Round:
+        return self._ask(Round, "GET", f"/v1/rounds/{id:d}")
+
+    def set_budget(self, flag: float, review: float) -> Round:
+        return self._ask(Round, "PUT", "/v1/budget", json={"flag": flag, "review": review})
+
+    def forecast(self, flag: float, review: float) -> Forecast:
+        return self._ask(Forecast, "GET", "/v1/budget/forecast", params={"flag": flag, "review": review})
+
+    def policy(self) -> Policy:
+        return self._ask(Policy, "GET", "/v1/policy")
+
+    def set_policy(self, **changes: Any) -> Policy:
+        return self._ask(Policy, "PATCH", "/v1/policy", json=changes)
 
     def audit(self, query: AuditQuery | None = None) -> Page[AuditEntry]:
         return self._ask(Page[AuditEntry], "GET", "/v1/audit", params=_fields(query))

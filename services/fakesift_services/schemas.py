@@ -66,6 +66,7 @@ class Item(Job):
     """A job's id is also its item's. Exact and near duplicates share a `group`."""
 
     filename: str | None
+    modality: Modality
     sha256: str
     size_bytes: int
     profile: Profile
@@ -116,7 +117,7 @@ class NewLabel(Request):
 
 class Labelling(Answer):
     id: int
-    label: ReviewerLabel
+    label: ReviewerLabel | Literal["withdrawn"]
     note: str | None
     reviewer: str
     created_at: AwareDatetime
@@ -149,9 +150,15 @@ class Erasure(Answer):
 
 
 class Model(Answer):
+    """`root` is the bundle that it was adapted from, `parent` was live then, and `replaced` is a rollback's target."""
+
     version: str
     parent: str | None
+    root: str
     live: bool
+    replaced: str | None
+    promoted_at: AwareDatetime | None
+    kept: bool
     summary: dict[str, Any]
     created_at: AwareDatetime
 

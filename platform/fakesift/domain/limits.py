@@ -1,4 +1,4 @@
-"""The largest input that is accepted, and the smallest that is judged."""
+"""The largest input that is accepted, the smallest that is judged, and how far duplicates may differ."""
 
 MAX_FILE_BYTES = 8 * 1024**3
 MAX_PICTURE_BYTES = 1024**3
@@ -14,3 +14,7 @@ MIN_FACE_PX = 40
 MIN_FACE_SHARE = 1 / 16  # Of the picture's short side
 MIN_VIDEO_S = 0.5
 MIN_SPEECH_S = 0.75
+
+# Between near duplicates
+MOST_BITS_APART = 7  # Of a perceptual hash's 64
+LENGTH_SLACK_S = 0.5

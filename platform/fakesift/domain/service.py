@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 MOST_REQUESTS_A_MINUTE = 1_000_000
+UNSURE, WITHDRAWN = "unsure", "withdrawn"  # What a history of labels holds beside the classes
 
 
 class Role(StrEnum):
@@ -30,3 +31,31 @@ class AppealStatus(StrEnum):
     GRANTED = "granted"
     DENIED = "denied"
     ERASED = "erased"  # With its item, before anyone decided
+
+
+class Reason(StrEnum):
+    """Why an item is in the review queue."""
+
+    SECOND_OPINION = "second_opinion"
+    DRIFT = "drift"
+    RISK = "risk"
+    INFORMATIVE = "informative"
+    AUDIT = "audit"
+
+
+class Split(StrEnum):
+    """What the labels of a group of duplicates may be used for."""
+
+    TRAINING = "training"
+    GATE = "gate"
+    CALIBRATION = "calibration"
+
+
+class Trigger(StrEnum):
+    """What started a round of retraining. One for a `budget` only moves the thresholds."""
+
+    MANUAL = "manual"
+    SCHEDULE = "schedule"
+    LABELS = "labels"
+    DRIFT = "drift"
+    BUDGET = "budget"

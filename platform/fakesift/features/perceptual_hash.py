@@ -6,7 +6,7 @@ import imagehash
 import numpy as np
 
 from fakesift.features.extractor import Extraction, ExtractorSpec
-from fakesift.features.table import FeatureTable
+from fakesift.features.jobs import Extracted
 from fakesift.media.parts import Kind, Scene
 
 
@@ -22,9 +22,9 @@ class PerceptualHash:
         return Extraction(vector=imagehash.phash(part.pixels).hash.ravel().astype(np.float16))
 
 
-def hash_of_scenes(scenes: FeatureTable) -> int | None:
+def hash_of_scenes(extracted: Extracted) -> int | None:
     """64 bits, of the middle scene, since many videos open alike."""
-    if not scenes:
+    if not (scenes := extracted.tables.get(Kind.SCENE)) or PerceptualHash.current.name not in scenes.vectors:
         return None
     bits = scenes.vectors[PerceptualHash.current.name][len(scenes) // 2]
     return int.from_bytes(np.packbits(bits > 0).tobytes())

@@ -17,7 +17,7 @@ from fakesift.models.sketch import Floats, Rows
 _SIZES = (12, 24, 48, 96)
 _SHOWN_BELOW = 0.1
 _MOST_CLUSTERS = 5
-_SUSPICION = 0.3  # What two sure fakes gain in cosine
+_SUSPICIONS = (0, 0.3, 1.5)  # What a sure fake gains in cosine, as a neighbour
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,8 @@ class Watch:
         rows = np.flatnonzero(cosine.diagonal())
         cosine, share = cosine[np.ix_(rows, rows)], deals[0].mean()
         # A generator's output may have little in common but that the model half suspects it.
-        for likeness in (cosine, cosine + _SUSPICION * self._scores[rows]):
-            nearest = rows[np.argsort(-likeness, axis=1)[:, : _SIZES[-1]]]
+        for suspicion in _SUSPICIONS:
+            nearest = rows[np.argsort(-cosine - suspicion * self._scores[rows], axis=1)[:, : _SIZES[-1]]]
             for size in (size for size in _SIZES if size < len(rows)):
                 members = nearest[:, :size]
                 starts, shape = np.arange(0, members.size + 1, size), (len(rows), deals.shape[1])

@@ -100,7 +100,7 @@ def _different(window: Sequence[Sketch], modality: Modality, chance: np.random.G
     """The first of each set of duplicates, since a file that is posted a thousand times is one piece of evidence."""
     rows = np.flatnonzero([one.modality is modality for one in window])
     rows = np.sort(chance.permutation(rows)[:MOST_ITEMS])
-    sketches = [window[row] for row in rows]
+    sketches = [window[row] for row in rows.tolist()]
     return rows[~np.tril(duplicates(sketches, sketches), -1).any(axis=1)]
 
 

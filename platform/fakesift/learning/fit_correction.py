@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import solve
 
 from fakesift.domain.classes import Label
-from fakesift.learning.likeness import DUPLICATE_COSINE
+from fakesift.learning.likeness import duplicates
 from fakesift.learning.triplet import fit_triplet
 from fakesift.models.analyses import ANALYSES, Analysis
 from fakesift.models.correction import Correction, bounded
@@ -14,10 +14,10 @@ from fakesift.models.sketch import Case, unit_rows
 
 MOST_CASES = 5000  # A fit takes the cube of this in time.
 FAKE_LOG_ODDS, REAL_LOG_ODDS = 4.0, -1.0  # A file that is past its own already teaches only to leave it there.
-LABEL_NOISE, REPLAY_NOISE, NEARNESS_NOISE = 0.15, 0.01, 0.33  # As shares of a signature's likeness to itself
+LABEL_NOISE, REPLAY_NOISE, NEARNESS_NOISE = 0.08, 0.1, 0.2  # As shares of a signature's likeness to itself
 DISTRUST = 0.3  # The prior variance of a local change in the base's slope
 MISTAKE = 0.5  # In log-odds
-TRIPLET_SHARE = 0.25
+TRIPLET_SHARE = 4  # Its embeddings have about a fifth of a signature's squared length.
 
 
 def teaches(case: Case, analysis: Analysis) -> bool:
@@ -38,14 +38,14 @@ def fit_correction(
     held = [case for case in replay if kind in case.sketch.signatures]
     cases = [*taught, *held]
     rows, weights = unit_rows([case.sketch for case in cases], kind), np.array([case.weight for case in cases])
-    cosines = rows @ rows.T
-    weights[: len(taught)] /= (cosines[: len(taught), : len(taught)] > DUPLICATE_COSINE).sum(axis=1)
+    sketches = [case.sketch for case in taught]
+    weights[: len(taught)] /= duplicates(sketches, sketches).sum(axis=1).clip(min=1)
     log_odds = bounded(np.array([case.sketch.log_odds.get(analysis.name, 0.0) for case in cases]))
     projection = np.zeros((rows.shape[1], 0), np.float32)
     if triplet:
         projection = TRIPLET_SHARE**0.5 * fit_triplet(rows, np.array([case.label for case in cases]), weights)
     embedded = rows @ projection
-    kernel = (cosines + embedded @ embedded.T) * (1 + DISTRUST * np.outer(log_odds, log_odds))
+    kernel = (rows @ rows.T + embedded @ embedded.T) * (1 + DISTRUST * np.outer(log_odds, log_odds))
 
     def dual(targets: np.ndarray, noise: float) -> np.ndarray:
         noises = np.r_[np.full(len(taught), noise), np.full(len(held), REPLAY_NOISE)] / weights

@@ -29,7 +29,7 @@ def fit_memory(sketches: Sequence[Sketch], outcomes: Outcomes, tails: Tails) -> 
         for modality, most in MOST_CASES.items():
             if len(rows := np.flatnonzero(side & (outcomes.modalities == modality))):
                 weights = balanced_weights(outcomes.labels[rows], outcomes.collections[rows], rows)
-                for row in np.sort(chance.choice(rows, min(most, len(rows)), False, weights / weights.sum())):
+                for row in np.sort(chance.choice(rows, min(most, len(rows)), False, weights / weights.sum())).tolist():
                     cases.append(Case(replace(sketches[row], numbers={}), Label(outcomes.labels[row]), str(group[row])))
         return cases
 

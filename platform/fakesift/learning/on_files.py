@@ -3,11 +3,12 @@
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from fakesift.domain.classes import Label, Modality, Strategy
 from fakesift.domain.errors import LabelsError
 from fakesift.features.jobs import Job, RunnerFactory
+from fakesift.features.perceptual_hash import PerceptualHash
 from fakesift.features.pipeline import Pipeline
 from fakesift.learning.adapt import LEAST_REALS_FOR_THRESHOLDS, Adapted, adapt, effective_count
 from fakesift.learning.dataset import LeftOut, Progress, no_progress
@@ -52,13 +53,19 @@ class Learner:
     left_out: list[LeftOut] = field(default_factory=list)
 
     def select(
-        self, paths: Paths, count: int, labelled: Paths = (), strategy: Strategy = Strategy.MIXED
+        self, paths: Paths, count: int, labelled: Sequence[LabelledFile] = (), strategy: Strategy = Strategy.MIXED
     ) -> list[Choice]:
-        """Up to `count` of the files, the best first. None duplicates another, or one that is `labelled`."""
-        pool, known = self.sketched(paths, labelled)
+        """Up to `count` of the files, the best first. None duplicates another, or one that is `labelled`.
+
+        The labels also steer the choice towards where they show the model to be wrong.
+        """
+        pool, known = self.sketched(paths, (file.path for file in labelled))
+        memory = self.bundle.memory
+        if cases := self._cases({str(file.path): file for file in labelled}, known):
+            memory = adapt(memory, cases).memory
         seen = {one.content_hash for one in known}
         pool = list({one.content_hash: one for one in reversed(pool) if one.content_hash not in seen}.values())[::-1]
-        picks = select(self.bundle.memory, _sketches(pool), count, _sketches(known), strategy)
+        picks = select(memory, _sketches(pool), count, _sketches(known), strategy)
         chosen = ((pool[pick.index], pick) for pick in picks)
         return [Choice(one.path, one.sketch.modality, one.score, pick.cluster, pick.reason) for one, pick in chosen]
 
@@ -86,9 +93,10 @@ class Learner:
 
     def sketched(self, *sets: Paths) -> list[list[Sketched]]:
         """Each set in its own order, from one run over them all."""
-        named = [list(dict.fromkeys(map(os.fspath, one))) for one in sets]
+        named = [list(dict.fromkeys(os.fspath(path) for path in one)) for one in sets]
         paths, found = list(dict.fromkeys(path for one in named for path in one)), {}
-        for extracted in self.progress(self.runner(self.bundle.extractors).run(list(map(Job, paths))), len(paths)):
+        runner = self.runner([*self.bundle.extractors, PerceptualHash.current])
+        for extracted in self.progress(runner.run(list(map(Job, paths))), len(paths)):
             report, verdicts = report_with_verdicts(extracted, path := paths[extracted.index], self.bundle)
             if report.score is None:
                 self.left_out.append(LeftOut(path, report.error or report.skipped[0].reason))
@@ -104,7 +112,7 @@ class Learner:
         cases = {}
         for one in sketched:
             file = files[one.path]
-            case = Case(replace(one.sketch, numbers={}), file.label, _anonymous(file.group or one.content_hash))
+            case = Case(one.sketch, file.label, _anonymous(file.group or one.content_hash))
             if len(labels[one.content_hash]) > 1:
                 self.left_out.append(LeftOut(one.path, "an identical file has another label"))
             elif not any(teaches(case, analysis) for analysis in ANALYSES):

@@ -1,5 +1,6 @@
 """Which files are most worth a label."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.linalg import cholesky, solve_triangular
 from scipy.special import expit
 
-from fakesift.domain.classes import Strategy
+from fakesift.domain.classes import Modality, Strategy
 from fakesift.learning.likeness import clusters_of, cosines, duplicates, kinds_in, novelty
 from fakesift.media.parts import Kind
 from fakesift.models.memory import Memory
@@ -19,17 +20,19 @@ SHORTLIST = 3000  # Files that are compared with each other at once
 _PICKS_A_SHORTLIST = 1000
 _MOST_LABELLED = 2000  # The last of them shape the choice. All rule out their duplicates.
 _KIND_SHARES = {Kind.SCENE: 1.0, Kind.FACE: 0.5, Kind.SPEECH: 1.0}
-_NOISE, _REPLAY_NOISE = 0.02, 0.1
-_NOVEL_SHARE = 0.25  # Of the picks, at most
-_BOUNDARY_FROM_LABELS = 50
+_NOISE, _REPLAY_NOISE = 0.02, 1.0
+_LEAST_DOUBT = 0.2  # A model is often sure and wrong about a new generator.
+_COVER_SHARE = 0.5  # Of the picks, at most
+_NOVEL_WEIGHT = 5  # What a novel file adds to the size of its cluster
 _BOUNDARY = 0.7  # In log-odds: about where review starts
 _REASONS = {
+    Strategy.MIXED: "like many files that the model is in doubt about",
     Strategy.RANDOM: "drawn at random",
     Strategy.CENTROID: "far from all that the model was trained on",
     Strategy.MARGIN: "near the boundary between real and fake",
     Strategy.VARIANCE: "like many files that the model knows little about",
 }
-_NOVEL = "stands for a novel cluster"
+_NOVEL, _UNCOVERED = "stands for a novel cluster", "stands for a cluster that has no label"
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def select(
     seed: int = 0,
 ) -> list[Pick]:
     """The best first. None is a duplicate of another, or of a file that is `labelled` or that taught the model."""
-    known = [*(case.sketch for case in (*memory.calibration, *memory.taught)), *labelled]
+    known = list(dict.fromkeys([*(case.sketch for case in (*memory.calibration, *memory.taught)), *labelled]))
     chance, log_odds = np.random.default_rng(seed), memory.log_odds(pool)
     waiting, picks = np.arange(len(pool)), list[Pick]()
     while len(picks) < count and len(waiting):
@@ -72,7 +75,7 @@ def _shortlist(
         return waiting
     by_doubt = waiting[np.argsort(np.abs(log_odds[waiting] - _BOUNDARY))]
     doubtful = SHORTLIST // 2 if strategy in (Strategy.MIXED, Strategy.MARGIN) else 0
-    return np.r_[by_doubt[:doubtful], chance.choice(by_doubt[doubtful:], SHORTLIST - doubtful, False)]
+    return np.append(by_doubt[:doubtful], chance.choice(by_doubt[doubtful:], SHORTLIST - doubtful, False))
 
 
 class _Round:
@@ -112,32 +115,39 @@ class _Round:
     def _by_variance(self, mixed: bool, count: int) -> Iterator[tuple[int, str]]:
         """Each pick is the one whose label would most lower the variance of a correction over the whole pool.
 
-        The mix weighs every file by how doubtful it is, and starts with one file from each novel cluster.
+        The mix first takes one file from each cluster that has no label, and weighs every file by how doubtful it is.
         """
-        chances = expit(self._log_odds)
-        doubt = (4 * chances * (1 - chances) if mixed else np.ones(len(chances))).astype(np.float32).clip(min=0.01)
+        doubt = self._doubt() if mixed else np.ones(len(self.open), np.float32)
+        modalities = np.unique([one.modality for one in self._sketches], return_inverse=True)[1]
+        turns = np.sqrt(np.bincount(modalities))[modalities]
         covariance = self._unexplained()
         variances, reach = covariance.diagonal().copy(), np.square(covariance) @ doubt
-        explained = np.zeros((count, len(doubt)), np.float32)
-        novel = self._novel_clusters(variances)[: int(_NOVEL_SHARE * count + 0.75)] if mixed else []
-        for done in range(count):
-            if not self.open.any():
-                return
-            merits, among = reach / (variances + _NOISE / doubt), self.open
-            if novel and (members := self.open & (self.clusters == novel.pop(0))).any():
-                among, reason = members, _NOVEL
-            elif mixed and done + len(self._known) >= _BOUNDARY_FROM_LABELS:
-                merits, reason = merits * doubt, _REASONS[Strategy.MARGIN]
+        explained, taken = np.zeros((count, len(doubt)), np.float32), list[int]()
+        uncovered = self._uncovered()[: math.ceil(_COVER_SHARE * count)] if mixed else []
+        while len(taken) < count and self.open.any():
+            merits = doubt * reach / (variances + _NOISE / doubt)
+            if uncovered:
+                cluster, reason = uncovered.pop(0)
+                if not (among := self.open & (self.clusters == cluster)).any():
+                    continue
             else:
-                reason = _REASONS[Strategy.VARIANCE]
-            row = self._take(merits, among)
-            yield row, reason
+                # Merits cannot be compared between modalities, so they take turns, a rare one more than its share.
+                owed = turns / (1 + 2 * np.bincount(modalities[taken], minlength=len(Modality))[modalities])
+                among, reason = self.open & (owed == owed[self.open].max()), ""
+            row, past = self._take(merits, among), explained[: len(taken)]
+            yield row, reason or _REASONS[Strategy.MIXED if mixed and doubt[row] > 0.5 else Strategy.VARIANCE]
             # A rank-one update, which leaves the large matrix unwritten.
-            past = explained[:done]
             column = (covariance[row] - past[:, row] @ past) / np.sqrt(variances[row] + _NOISE / doubt[row])
             pulled = covariance @ (weighted := doubt * column) - (past @ weighted) @ past
             reach += column * (column * (column @ weighted) - 2 * pulled)
-            variances, explained[done] = (variances - np.square(column)).clip(min=0), column
+            variances, explained[len(taken)] = (variances - np.square(column)).clip(min=0), column
+            taken.append(row)
+
+    def _doubt(self) -> Rows:
+        """High near the boundary, and wherever labels have shown the base model to be wrong."""
+        chances, lifts = expit(self._log_odds), np.abs(self._memory.lifts(self._sketches)).max(axis=1)
+        doubt = np.maximum(4 * chances * (1 - chances), lifts)
+        return np.asarray(doubt.clip(_LEAST_DOUBT, 1), np.float32)
 
     def _unexplained(self) -> Rows:
         """The pool's likeness, less what the replay set and the labelled files already tell."""
@@ -151,9 +161,14 @@ class _Round:
                 covariance -= _KIND_SHARES[kind] * told.T @ told
         return covariance
 
-    def _novel_clusters(self, variances: Rows) -> list[int]:
-        """Those that are mostly novel and that no label covers yet, the largest first."""
+    def _uncovered(self) -> list[tuple[int, str]]:
+        """The clusters that no labelled file is nearest to, each with a reason. The large and the novel come first."""
+        covered = set[int]()
+        for kind in kinds_in(self._sketches):
+            if own := [one for one in self._known[-_MOST_LABELLED:] if kind is next(iter(one.signatures), None)]:
+                cosine = unit_rows(own, kind) @ unit_rows(self._sketches, kind).T
+                covered.update(self.clusters[cosine.argmax(axis=1)].tolist())
         sizes = np.bincount(self.clusters)
         novel = np.bincount(self.clusters, novelty(self._memory, self._sketches) > 0)
-        unknown = np.bincount(self.clusters, variances / self._likeness.diagonal().clip(min=1e-9))
-        return [int(one) for one in np.argsort(-novel) if min(novel[one], unknown[one]) > sizes[one] / 2]
+        ranked = (one for one in np.argsort(-(sizes + _NOVEL_WEIGHT * novel)).tolist() if one not in covered)
+        return [(one, _NOVEL if novel[one] > sizes[one] / 2 else _UNCOVERED) for one in ranked]

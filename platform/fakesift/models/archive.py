@@ -11,6 +11,7 @@ from fakesift.domain.errors import BundleError
 from fakesift.domain.files import replacing
 
 DEFAULT_BUNDLE = Path(__file__).with_name("default.fakesift")
+FORMAT_VERSION = 4
 CHECKSUMS = "checksums.json"
 MAX_UNPACKED_BYTES = 1024**3
 
@@ -40,6 +41,12 @@ def read_archive(path: Path) -> dict[str, bytes]:
     if members.pop(CHECKSUMS, None) != _checksums(members):
         raise BundleError(f"{path} is damaged or is not a model bundle: its checksums do not match its contents.")
     return members
+
+
+def require_format(stated: int, path: Path) -> None:
+    if stated != FORMAT_VERSION:
+        remedy = "Train it again" if stated < FORMAT_VERSION else "It needs a newer fakesift"
+        raise BundleError(f"{path} has bundle format {stated}, not {FORMAT_VERSION}. {remedy}.")
 
 
 def is_archive(path: Path) -> bool:

@@ -20,7 +20,14 @@ from fakesift.domain.errors import BundleError
 from fakesift.features.extractor import ExtractorSpec
 from fakesift.features.registry import extractor_for
 from fakesift.models.analyses import BY_NAME, PRIOR_REAL
-from fakesift.models.archive import DEFAULT_BUNDLE, fingerprint, read_archive, write_archive
+from fakesift.models.archive import (
+    DEFAULT_BUNDLE,
+    FORMAT_VERSION,
+    fingerprint,
+    read_archive,
+    require_format,
+    write_archive,
+)
 from fakesift.models.classifier import Classifier, Detector, Head
 from fakesift.models.cuts import CutHead
 from fakesift.models.ensemble import Calibration, Ensemble, WeightedSum
@@ -32,7 +39,6 @@ from fakesift.models.passages import Pooling
 from fakesift.models.quantised import Quantised
 from fakesift.models.thresholds import Budget, Thresholds
 
-FORMAT_VERSION = 4
 _Space = tuple[Standardiser, Quantised, Quantised]
 _HEAD_ARRAYS = ("ignored", "point_weights", "linear", "bias", "gamma")
 
@@ -55,24 +61,28 @@ class Bundle:
 
     def adapted(self, memory: Memory, budget: Budget | None = None) -> "Bundle":
         budget = budget or self.budget
-        thresholds = {modality: Thresholds.at(tail, budget) for modality, tail in memory.tails.items()}
-        return replace(self, memory=memory, budget=budget, thresholds=thresholds)
+        return replace(self, memory=memory, budget=budget, thresholds=memory.thresholds(budget))
 
 
 def save_bundle(bundle: Bundle, path: Path) -> None:
     write_archive(_to_members(bundle), path)
 
 
-def load_bundle(path: str | os.PathLike[str] | None = None) -> Bundle:
-    """Load the bundle at `path`, or the default one. Raises BundleError unless it is whole and can be run."""
+def load_bundle(path: str | os.PathLike[str] | None = None, base: Bundle | None = None) -> Bundle:
+    """Load the bundle at `path`, or the default one. Raises BundleError unless it is whole and can be run.
+
+    Given the `base` that it was adapted from, the two share their heads in memory.
+    """
     path = DEFAULT_BUNDLE if path is None else Path(path)
     members = read_archive(path)
     try:
         manifest = json.loads(members["manifest.json"])
-        if manifest["format"] != FORMAT_VERSION:
-            remedy = "Train it again" if manifest["format"] < FORMAT_VERSION else "It needs a newer fakesift"
-            raise BundleError(f"{path} has bundle format {manifest['format']}, not {FORMAT_VERSION}. {remedy}.")
-        bundle = _from_members(manifest, members)
+        require_format(manifest["format"], path)
+        bundle = (
+            base.adapted(memory_from(members), Budget(**manifest["budget"]))
+            if base
+            else _from_members(manifest, members)
+        )
     except (KeyError, TypeError, ValueError, SafetensorError, LightGBMError) as error:
         raise BundleError(f"{path} is damaged or is not a model bundle: {error!r}.") from error
     for spec in bundle.extractors:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fakesift.models.sketch import Floats, Rows
 
 _MOST_LOG_ODDS = 4
-_LEAST_NEARNESS, _FULL_NEARNESS = 0.1, 0.4
+_LEAST_NEARNESS, _FULL_NEARNESS = 0.05, 0.3
 _MOST_LIFT = 8
 
 

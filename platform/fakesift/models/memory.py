@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 from safetensors import numpy as tensors
@@ -13,6 +13,7 @@ from fakesift.media.parts import Kind
 from fakesift.models.analyses import ANALYSES, BY_NAME, prior_log_odds
 from fakesift.models.correction import Correction
 from fakesift.models.sketch import Case, Floats, Sketch, pack_sketches, unit_rows, unpack_sketches
+from fakesift.models.thresholds import Budget, Thresholds
 
 Tails = dict[Modality, list[float]]  # As `Thresholds.at` reads them
 _OF_THE_BASE, _OF_THE_TEAM = ("replay", "reference"), ("taught", "calibration")
@@ -41,6 +42,9 @@ class Memory:
     def tails(self) -> Tails:
         return self.base_tails | self.own_tails
 
+    def thresholds(self, budget: Budget) -> dict[Modality, Thresholds]:
+        return {modality: Thresholds.at(tail, budget) for modality, tail in self.tails.items()}
+
     def lifts(self, sketches: Sequence[Sketch]) -> Floats:
         """(sketches, analyses): what the corrections add to `log_odds`."""
         lifts = np.zeros((len(sketches), len(ANALYSES)))
@@ -63,6 +67,13 @@ class Memory:
 
 def _by_analysis(log_odds: Sequence[Mapping[str, float]]) -> Floats:
     return np.array([[one.get(name, -np.inf) for name in BY_NAME] for one in log_odds]).reshape(-1, len(BY_NAME))
+
+
+def with_memory(members: Mapping[str, bytes], memory: Memory, budget: Budget) -> dict[str, bytes]:
+    """The members of a bundle that has this memory, and its thresholds for that budget."""
+    thresholds = {modality: asdict(one) for modality, one in memory.thresholds(budget).items()}
+    manifest = json.loads(members["manifest.json"]) | {"budget": asdict(budget), "thresholds": thresholds}
+    return {**members, "manifest.json": json.dumps(manifest, indent=1).encode(), **memory_members(memory)}
 
 
 def memory_members(memory: Memory) -> dict[str, bytes]:
@@ -94,6 +105,7 @@ def memory_from(members: Mapping[str, bytes]) -> Memory:
     base_tails, own_tails = (
         {Modality(modality): tail for modality, tail in facts[name].items()} for name in ("base_tails", "own_tails")
     )
+    weights = tensors.load(members["memory/corrections.safetensors"])
     return Memory(
         replay,
         reference,
@@ -103,5 +115,5 @@ def memory_from(members: Mapping[str, bytes]) -> Memory:
         own_tails,
         taught,
         calibration,
-        {name: Correction(one) for name, one in tensors.load(members["memory/corrections.safetensors"]).items()},
+        {name: Correction(weights[name]) for name in BY_NAME if name in weights},
     )

@@ -31,6 +31,7 @@ class Sketch:
     log_odds: dict[str, float]
     elsewhere: dict[str, float] = field(default_factory=dict)
     numbers: dict[str, float] = field(default_factory=dict)
+    perceptual_hash: int | None = None
 
     def to_bytes(self) -> bytes:
         return zlib.compress(pack_sketches([self]), 1)
@@ -63,22 +64,14 @@ def unit_rows(sketches: Sequence[Sketch], kind: Kind) -> Rows:
     for row, sketch in zip(rows, sketches, strict=True):
         if (signature := sketch.signatures.get(kind)) is not None:
             row[:] = signature
-            row /= max(1, np.linalg.norm(row))
+            row /= max(1.0, float(np.linalg.norm(row)))
     return rows
 
 
 def pack_sketches(sketches: Sequence[Sketch], *, signs_only: bool = False) -> bytes:
     """With `signs_only`, a number takes one bit, and cosines come back about a fifth smaller."""
-    facts = [
-        [
-            one.modality,
-            {kind: len(row) for kind, row in one.signatures.items()},
-            one.log_odds,
-            one.elsewhere,
-            one.numbers,
-        ]
-        for one in sketches
-    ]
+    lengths = [{kind: len(row) for kind, row in one.signatures.items()} for one in sketches]
+    facts = [list((vars(one) | {"signatures": own}).values()) for one, own in zip(sketches, lengths, strict=True)]
     levels = np.concatenate([np.zeros(0, np.int8), *(row for one in sketches for row in one.signatures.values())])
     arrays = {"signs": np.packbits(levels > 0)} if signs_only else {"levels": levels}
     return tensors.save(arrays | {"facts": np.frombuffer(json.dumps(facts).encode(), np.uint8)})

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fakesift.features.jobs import Extracted
+from fakesift.features.perceptual_hash import hash_of_scenes
 from fakesift.media.parts import Facts, Kind
 from fakesift.models.analyses import ANALYSES
 from fakesift.models.classifier import Classifier, Verdict
@@ -43,7 +44,7 @@ def sketch_of(extracted: Extracted, verdicts: Sequence[Verdict], classifier: Cla
         log_odds[name] = float(base[own].max())
         if not own.all():
             elsewhere[name] = float(base[~own].max())
-    return Sketch(extracted.facts.modality, signatures, log_odds, elsewhere, numbers)
+    return Sketch(extracted.facts.modality, signatures, log_odds, elsewhere, numbers, hash_of_scenes(extracted))
 
 
 def corrected(verdicts: Sequence[Verdict], sketch: Sketch, memory: Memory) -> list[Verdict]:

@@ -3,11 +3,11 @@
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
+from fakesift.domain.limits import LENGTH_SLACK_S, MOST_BITS_APART
 from fakesift.store.schema import Content
 
-MOST_BITS_APART = 7  # Of 64. So one of the four quarters differs by a bit at most, and an index can find it.
+# Of two near hashes, one quarter differs by a bit at most, and an index can find it.
 _QUARTERS = (Content.hash_0, Content.hash_1, Content.hash_2, Content.hash_3)
-_LENGTH_SLACK_S = 0.5
 
 
 def join_group(session: Session, content: Content, perceptual_hash: int, duration_s: float | None) -> None:
@@ -22,7 +22,7 @@ def join_group(session: Session, content: Content, perceptual_hash: int, duratio
     found = [
         (sum((one ^ other).bit_count() for one, other in zip(own, quarters, strict=True)), group_id)
         for group_id, *quarters, length_s in session.execute(alike.add_columns(Content.duration_s))
-        if (length_s is None) == (duration_s is None) and abs((length_s or 0) - (duration_s or 0)) <= _LENGTH_SLACK_S
+        if (length_s is None) == (duration_s is None) and abs((length_s or 0) - (duration_s or 0)) <= LENGTH_SLACK_S
     ]
     if found and min(found)[0] <= MOST_BITS_APART:
         content.group_id = min(found)[1]

@@ -11,7 +11,21 @@ from fakesift.domain.service import PENDING, AppealStatus
 from fakesift.store.audit import record
 from fakesift.store.database import Database
 from fakesift.store.files import FileStore, folder_of
-from fakesift.store.schema import Appeal, Content, Delivery, Item, Key, Labelling, Note, Purge, Scan, Setting, now
+from fakesift.store.schema import (
+    Appeal,
+    Content,
+    Delivery,
+    Item,
+    Key,
+    Labelling,
+    Note,
+    Purge,
+    Sample,
+    Scan,
+    Selection,
+    Setting,
+    now,
+)
 
 _RETENTION = "retention"
 _AT_ONCE = 100
@@ -27,6 +41,7 @@ def erase(session: Session, by: Key | None, item: Item) -> bool:
     item.team_metadata, item.erased_at = None, now()
     session.execute(delete(Note).where(Note.label_id.in_(select(Labelling.id).filter_by(item_id=item.id))))
     session.execute(delete(Delivery).filter_by(item_id=item.id))
+    session.execute(update(Selection).filter_by(item_id=item.id, closed_at=None).values(closed_at=now()))
     appeals = update(Appeal).filter_by(item_id=item.id)
     session.execute(appeals.values(reason=None, answer=None))
     session.execute(appeals.filter_by(status=AppealStatus.OPEN).values(status=AppealStatus.ERASED))
@@ -34,6 +49,7 @@ def erase(session: Session, by: Key | None, item: Item) -> bool:
 
     if session.scalar(select(Item.number).join(Item.scan).where(Scan.content_id == content.id).limit(1)):
         return False
+    session.execute(delete(Sample).filter_by(content_id=content.id))
     session.execute(delete(Scan).filter_by(content_id=content.id))
     session.execute(delete(Content).filter_by(id=content.id))
     session.add(Purge(content_id=content.id, sha256=content.sha256, due_at=now()))

@@ -29,8 +29,8 @@ def original_of(content_id: str) -> str:
     return f"{folder_of(content_id)}/original"
 
 
-def features_of(content_id: str, model: str) -> str:
-    return f"{folder_of(content_id)}/features-{model}.safetensors"
+def features_of(content_id: str, root: str) -> str:
+    return f"{folder_of(content_id)}/features-{root}.safetensors"
 
 
 def evidence_of(content_id: str, model: str, profile: str) -> str:

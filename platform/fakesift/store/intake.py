@@ -13,8 +13,9 @@ from fakesift.domain.service import PENDING, Status
 from fakesift.store.audit import record
 from fakesift.store.database import Database
 from fakesift.store.files import FileStore, original_of
-from fakesift.store.queue import Terms
+from fakesift.store.queue import live_terms
 from fakesift.store.schema import Content, Item, Key, Purge, Scan, new_id, now
+from fakesift.store.tallies import count_uploads
 from fakesift.store.webhooks import announce
 
 _LONGEST_WRITE = timedelta(hours=1)
@@ -41,7 +42,6 @@ class Upload:
 class Intake:
     database: Database
     files: FileStore
-    terms: Terms
     most_waiting: int  # Of each modality
 
     def accept(self, upload: Upload, by: Key) -> Item:
@@ -64,7 +64,7 @@ class Intake:
             content = Content(
                 id=purge.content_id, sha256=upload.sha256, size_bytes=upload.size_bytes, mime_type=upload.mime_type
             )
-            return self._add_item(session, upload, by, self._new_scan(content, upload))
+            return self._add_item(session, upload, by, self._new_scan(session, content, upload))
 
     def _without_writing(self, session: Session, upload: Upload, by: Key) -> Item | None:
         repeated = select(Item).filter_by(key_id=by.id, idempotency_key=upload.idempotency_key)
@@ -75,21 +75,22 @@ class Intake:
             return item
         if not (content := session.scalar(select(Content).filter_by(sha256=upload.sha256))):
             return None
-        if not (scan := self.terms.scan_of(session, content.id, upload.profile)):
+        if not (scan := live_terms(session).scan_of(session, content.id, upload.profile)):
             self._require_room(session, upload)
-            scan = self._new_scan(content, upload)
-        scan.patient = scan.patient and upload.patient
+            scan = self._new_scan(session, content, upload)
+        scan.patient, scan.background = scan.patient and upload.patient, False
         return self._add_item(session, upload, by, scan)
 
     def _require_room(self, session: Session, upload: Upload) -> None:
         waiting = select(func.count()).where(Scan.status == Status.QUEUED, Scan.modality == upload.modality)
+        waiting = waiting.where(~Scan.background)
         if (count := session.execute(waiting).scalar_one()) >= self.most_waiting:
             raise OverloadError(f"The queue is full: {count} {upload.modality} jobs are waiting.", _RETRY_AFTER_S)
 
-    def _new_scan(self, content: Content, upload: Upload) -> Scan:
+    def _new_scan(self, session: Session, content: Content, upload: Upload) -> Scan:
         return Scan(
             content=content,
-            **vars(self.terms),
+            **vars(live_terms(session)),
             profile=upload.profile,
             modality=upload.modality,
             status=Status.QUEUED,
@@ -111,4 +112,5 @@ class Intake:
         record(session, by, "item.submitted", item.id)
         if scan.status not in PENDING:
             announce(session, f"scan.{scan.status}", [item.id])
+            count_uploads(session, scan, 1)
         return item

@@ -1,6 +1,4 @@
-"""What people decide about an item: labels, appeals, legal hold and quarantine."""
-
-from collections.abc import Sequence
+"""What people decide about an item beside its label: appeals, legal hold and quarantine."""
 
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
@@ -10,26 +8,9 @@ from fakesift.domain.errors import ConflictError
 from fakesift.domain.service import AppealStatus
 from fakesift.store.audit import record
 from fakesift.store.items import visible_to
-from fakesift.store.schema import Appeal, Content, Item, Key, Labelling, Note, Scan, now
+from fakesift.store.labels import add_label
+from fakesift.store.schema import Appeal, Item, Key, now
 from fakesift.store.webhooks import announce
-
-
-def add_label(session: Session, by: Key, item: Item, label: str, note: str | None = None) -> Labelling:
-    item.label = label
-    key = session.get_one(Key, by.id)
-    session.add(labelling := Labelling(item_id=item.id, label=label, key=key, note=Note(text=note) if note else None))
-    record(session, by, "item.labelled", item.id, label=label)
-    announce(session, "item.labelled", [item.id])
-    return labelling
-
-
-def label_history(session: Session, item: Item) -> Sequence[Labelling]:
-    return session.scalars(select(Labelling).filter_by(item_id=item.id).order_by(Labelling.id)).all()
-
-
-def trainable_items() -> Select[Item]:
-    """Those with a reviewer's class. Not the unsure, the erased or the quarantined."""
-    return select(Item).join(Item.scan).join(Scan.content).where(Item.label.in_(list(Label)), ~Content.quarantined)
 
 
 def appeals_visible_to(key: Key) -> Select[Appeal]:

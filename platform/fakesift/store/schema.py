@@ -1,10 +1,22 @@
 """The tables. A change here needs a migration: docs/development.md says how."""
 
 import uuid
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, DateTime, Dialect, ForeignKey, Index, MetaData, TypeDecorator, UniqueConstraint
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    Index,
+    MetaData,
+    TypeDecorator,
+    UniqueConstraint,
+    false,
+    true,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 
@@ -58,13 +70,20 @@ class Key(Row):
 
 
 class Model(Row):
-    """`parent` is the model that this one was retrained from, and `Lesson` has the labels that taught it."""
+    """`root` is the bundle that it was adapted from, or itself, and `Lesson` has the labels that taught it.
+
+    `parent` was live when it was trained, and `replaced` when it was last promoted. An old candidate is not `kept`.
+    """
 
     __tablename__ = "models"
 
     version: Mapped[str] = mapped_column(primary_key=True)
     parent: Mapped[str | None] = mapped_column(ForeignKey("models.version"))
+    root: Mapped[str] = mapped_column(server_default="")
     live: Mapped[bool]
+    replaced: Mapped[str | None]
+    promoted_at: Mapped[datetime | None]
+    kept: Mapped[bool] = mapped_column(default=True, server_default=true())
     summary: Mapped[dict[str, Any]]
     created_at: Mapped[datetime] = mapped_column(default=now)
 
@@ -94,17 +113,19 @@ class Scan(Row):
     __tablename__ = "scans"
     __table_args__ = (
         UniqueConstraint("content_id", "model", "profile", "trust"),
-        Index(None, "status", "modality", "patient", "number"),
+        Index(None, "status", "modality", "background", "patient", "number"),
     )
 
     number: Mapped[int] = mapped_column(primary_key=True)
     content_id: Mapped[str] = mapped_column(ForeignKey("contents.id"))
     model: Mapped[str] = mapped_column(ForeignKey("models.version"))
+    root: Mapped[str] = mapped_column(server_default="")
     profile: Mapped[str]
     trust: Mapped[str]
     modality: Mapped[str]
     status: Mapped[str]
     patient: Mapped[bool]  # No caller is waiting for it.
+    background: Mapped[bool] = mapped_column(default=False, server_default=false())  # A rescan, which no item needs
     attempts: Mapped[int] = mapped_column(default=0)
     crashes: Mapped[int] = mapped_column(default=0)
     lease: Mapped[str | None]
@@ -141,17 +162,56 @@ class Item(Row):
     scan: Mapped[Scan] = relationship(lazy="joined")
 
 
+class Sample(Row):
+    """What the learning loop knows of one content. Its `sketch` holds only for models of that `root`.
+
+    `stage` goes from new, to the pool once it has had its chance of an audit, to taken. `risk` ranks by decision, and
+    then by score.
+    """
+
+    __tablename__ = "samples"
+    __table_args__ = (Index(None, "stage", "risk"), Index(None, "stage", "number"), Index(None, "modality", "number"))
+
+    number: Mapped[int] = mapped_column(primary_key=True)
+    content_id: Mapped[str] = mapped_column(ForeignKey("contents.id"), unique=True)
+    root: Mapped[str]
+    modality: Mapped[str]
+    stage: Mapped[str]
+    decision: Mapped[str]
+    score: Mapped[float]
+    risk: Mapped[float]
+    created_at: Mapped[datetime] = mapped_column(default=now, index=True)
+    sketch: Mapped[bytes] = mapped_column(deferred=True)
+
+
 class Selection(Row):
-    """That an item was put before reviewers, and the chance that it would be, by which audits are weighted."""
+    """An entry of the review queue. Audits are weighted by their `probability`, and measure the `decision` then."""
 
     __tablename__ = "selections"
+    __table_args__ = (Index(None, "closed_at", "reason"), Index(None, "reason", "created_at"))
 
     id: Mapped[int] = mapped_column(primary_key=True)
     item_id: Mapped[str] = mapped_column(ForeignKey("items.id"), index=True)
     reason: Mapped[str]
     probability: Mapped[float]
     model: Mapped[str] = mapped_column(ForeignKey("models.version"))
+    decision: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
+    claimed_by: Mapped[int | None]
+    claim_ends_at: Mapped[datetime | None]
+    closed_at: Mapped[datetime | None]
+    answered: Mapped[bool] = mapped_column(default=False, server_default=false())  # And not just closed
+
+    item: Mapped[Item] = relationship()
+
+
+class Pass(Row):
+    """That a reviewer skipped an entry, or gave the label on which it asks for a second opinion."""
+
+    __tablename__ = "passes"
+
+    selection_id: Mapped[int] = mapped_column(ForeignKey("selections.id"), primary_key=True)
+    key_id: Mapped[int] = mapped_column(ForeignKey("keys.id"), primary_key=True)
 
 
 class Note(Row):
@@ -172,7 +232,7 @@ class Labelling(Row):
     item_id: Mapped[str] = mapped_column(ForeignKey("items.id"), index=True)
     label: Mapped[str]
     key_id: Mapped[int] = mapped_column(ForeignKey("keys.id"))
-    selection_id: Mapped[int | None] = mapped_column(ForeignKey("selections.id"))
+    selection_id: Mapped[int | None] = mapped_column(ForeignKey("selections.id"), index=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     key: Mapped[Key] = relationship(lazy="joined")
@@ -184,6 +244,52 @@ class Lesson(Row):
 
     label_id: Mapped[int] = mapped_column(ForeignKey("labels.id"), primary_key=True)
     model: Mapped[str] = mapped_column(ForeignKey("models.version"), primary_key=True)
+
+
+class Round(Row):
+    """One retraining, which its runner holds on a lease. It saw the labels up to `last_label`."""
+
+    __tablename__ = "rounds"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    trigger: Mapped[str]
+    status: Mapped[str] = mapped_column(index=True)
+    budget: Mapped[dict[str, Any] | None]
+    lease_ends_at: Mapped[datetime | None]
+    last_label: Mapped[int | None]
+    parent: Mapped[str | None] = mapped_column(ForeignKey("models.version"))
+    candidate: Mapped[str | None] = mapped_column(ForeignKey("models.version"))
+    outcome: Mapped[str | None]
+    promoted: Mapped[bool] = mapped_column(default=False)
+    findings: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    finished_at: Mapped[datetime | None]
+
+
+class DriftCheck(Row):
+    """Of the samples up to `through`. It is `armed` from when it `sent` items to the queue until a round starts."""
+
+    __tablename__ = "drift_checks"
+    __table_args__ = (Index(None, "modality", "id"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    modality: Mapped[str]
+    through: Mapped[int]
+    findings: Mapped[dict[str, Any]]
+    sent: Mapped[int]
+    armed: Mapped[bool] = mapped_column(index=True)
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Tally(Row):
+    """How many uploads got each decision, so that no chart has to count the items."""
+
+    __tablename__ = "tallies"
+
+    day: Mapped[date] = mapped_column(primary_key=True)
+    modality: Mapped[str] = mapped_column(primary_key=True)
+    decision: Mapped[str] = mapped_column(primary_key=True)
+    uploads: Mapped[int]
 
 
 class Appeal(Row):

@@ -12,7 +12,7 @@ from sqlalchemy import select
 from fakesift.store import schema
 from fakesift.store.files import original_of
 from fakesift.store.items import find_item
-from fakesift.store.review import label_history
+from fakesift.store.labels import label_history
 from fakesift_services.api.views import audit_view, item_view, label_view
 from fakesift_services.schemas import Appeal, Model
 from fakesift_services.service.core import Service

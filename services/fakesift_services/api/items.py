@@ -7,15 +7,18 @@ from typing import Annotated
 from fastapi import Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
+from sqlalchemy.orm import Session
 
-from fakesift.domain.errors import NotFoundError
+from fakesift.domain.errors import ConflictError, NotFoundError
 from fakesift.domain.service import Role
+from fakesift.store import schema
 from fakesift.store.audit import record
+from fakesift.store.claims import blind_group
 from fakesift.store.files import original_of
 from fakesift.store.items import ItemFilter, find_item, list_items
 from fakesift_services.api.case_file import case_file, media_name
 from fakesift_services.api.guard import Caller, Running, router_for
-from fakesift_services.api.views import item_view, page_view
+from fakesift_services.api.views import item_viewer, page_view
 from fakesift_services.schemas import Item, ItemQuery, Name, Page
 
 own, cases = router_for(Role.SUBMITTER, "items"), router_for(Role.REVIEWER, "items")
@@ -26,13 +29,13 @@ def items(query: Annotated[ItemQuery, Query()], service: Running, key: Caller) -
     """A submitter sees only what its own key sent."""
     wanted = ItemFilter(**query.model_dump(exclude={"after", "limit"}))
     with service.database.reading() as session:
-        return page_view(list_items(session, key, wanted, query.after, query.limit), item_view)
+        return page_view(list_items(session, key, wanted, query.after, query.limit), item_viewer(session, key))
 
 
 @own.get("/v1/items/{id}")
 def item(id: Name, service: Running, key: Caller) -> Item:
     with service.database.reading() as session:
-        return item_view(find_item(session, key, id))
+        return item_viewer(session, key)(find_item(session, key, id))
 
 
 @own.get("/v1/items/{id}/media", response_class=Response)
@@ -50,13 +53,13 @@ def media(id: Name, service: Running, key: Caller) -> Response:
 @own.get("/v1/items/{id}/evidence")
 async def evidence(id: Name, service: Running, key: Caller) -> list[str]:
     """The names of the pictures that show its findings. The first call draws them."""
-    found = await service.rows.read(find_item, key, id)
+    found = await service.rows.read(_with_evidence, key, id)
     return (await service.evidence(found.scan)).namelist()
 
 
 @own.get("/v1/items/{id}/evidence/{name}", response_class=Response)
 async def evidence_picture(id: Name, name: Name, service: Running, key: Caller) -> Response:
-    found = await service.rows.read(find_item, key, id)
+    found = await service.rows.read(_with_evidence, key, id)
     if name not in (pictures := await service.evidence(found.scan)).namelist():
         raise NotFoundError("This item has no evidence of that name.")
     await service.rows.write(record, key, "evidence.read", id)
@@ -66,12 +69,18 @@ async def evidence_picture(id: Name, name: Name, service: Running, key: Caller) 
 @cases.get("/v1/items/{id}/case", response_class=Response)
 async def case(id: Name, service: Running, key: Caller) -> Response:
     """A ZIP file of the media, evidence, report, labels, appeals and audit entries, with checksums."""
-    found = await service.rows.read(find_item, key, id)
+    found = await service.rows.read(_with_evidence, key, id)
     pictures = await service.evidence(found.scan)
     await service.rows.write(record, key, "case.exported", id)
     return await run_in_threadpool(
         _download, case_file(service, key, id, pictures), f"case-{id}.zip", "application/zip"
     )
+
+
+def _with_evidence(session: Session, key: schema.Key, item_id: str) -> schema.Item:
+    if (found := find_item(session, key, item_id)).scan.content.group_id == blind_group(session, key):
+        raise ConflictError("You are auditing this item, so its evidence is hidden until you have decided.")
+    return found
 
 
 def _download(chunks: Iterator[bytes], name: str, media_type: str) -> Response:

@@ -7,6 +7,7 @@ from fastapi import Query
 from fakesift.domain.errors import NotFoundError
 from fakesift.domain.service import Role
 from fakesift.store import erasure, queue, review, schema
+from fakesift.store import labels as store_labels
 from fakesift.store.items import exact_duplicates, find_item
 from fakesift.store.paging import newest_first
 from fakesift_services.api.guard import Caller, Running, router_for
@@ -30,9 +31,9 @@ submitters, reviewers, admins = (router_for(role, "review") for role in Role)
 
 @reviewers.post("/v1/items/{id}/labels", status_code=201)
 def add_label(id: Name, new: NewLabel, service: Running, key: Caller) -> Labelling:
-    """The last label counts, and the earlier ones stay in the history."""
+    """The last label counts, and the earlier ones stay. After ten minutes, only another reviewer can change yours."""
     with service.database.writing() as session:
-        labelling = review.add_label(session, key, find_item(session, key, id), new.label, new.note)
+        labelling = store_labels.add_label(session, key, find_item(session, key, id), new.label, new.note)
     return label_view(labelling)
 
 
@@ -40,7 +41,7 @@ def add_label(id: Name, new: NewLabel, service: Running, key: Caller) -> Labelli
 def labels(id: Name, service: Running, key: Caller) -> list[Labelling]:
     """Oldest first."""
     with service.database.reading() as session:
-        return [label_view(one) for one in review.label_history(session, find_item(session, key, id))]
+        return [label_view(one) for one in store_labels.label_history(session, find_item(session, key, id))]
 
 
 @submitters.post("/v1/items/{id}/appeals", status_code=201)
@@ -98,7 +99,7 @@ def lift_hold(id: Name, service: Running, key: Caller) -> None:
 def retry(id: Name, service: Running, key: Caller) -> Job:
     """Queue a failed job again."""
     with service.database.writing() as session:
-        queue.retry(session, key, find_item(session, key, id), service.intake.terms)
+        queue.retry(session, key, find_item(session, key, id))
     with service.database.reading() as session:
         return item_view(find_item(session, key, id))
 

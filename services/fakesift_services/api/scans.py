@@ -18,7 +18,7 @@ from fakesift.store.intake import Upload
 from fakesift.store.items import find_job
 from fakesift_services import schemas
 from fakesift_services.api.guard import Caller, Running, router_for, too_large
-from fakesift_services.api.views import item_view
+from fakesift_services.api.views import item_view, item_viewer
 from fakesift_services.schemas import Job, Name, Problem, ScanReport
 from fakesift_services.service.core import Service
 
@@ -80,7 +80,7 @@ async def submit(submission: Submitted, response: Response, service: Running, ke
 @jobs.get("/v1/jobs/{id}")
 async def job(id: Name, service: Running, key: Caller) -> Job:
     """A job's status, and its report once it is done or has failed."""
-    return item_view(await service.rows.read(find_job, key, id))
+    return await service.rows.read(lambda session: item_viewer(session, key)(find_job(session, key, id)))
 
 
 async def _accept(submission: Submission, service: Service, key: schema.Key, patient: bool) -> schema.Item:

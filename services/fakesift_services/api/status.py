@@ -1,4 +1,4 @@
-"""How the service is, which models it has, and who is asking."""
+"""How the service is, and who is asking."""
 
 from fastapi import APIRouter, HTTPException, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -6,10 +6,10 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from fakesift.domain.classes import Modality
 from fakesift.domain.errors import StoreError
 from fakesift.domain.service import Role
-from fakesift.store import queue, registry
+from fakesift.store import queue
 from fakesift.store.schema import now
 from fakesift_services.api.guard import Caller, Running, router_for
-from fakesift_services.schemas import Key, Model
+from fakesift_services.schemas import Key
 from fakesift_services.service import metrics
 
 anyone = APIRouter(tags=["status"])
@@ -31,12 +31,6 @@ def health(service: Running) -> dict[str, str]:
 @submitters.get("/v1/me")
 def me(key: Caller) -> Key:
     return Key.model_validate(key)
-
-
-@reviewers.get("/v1/models")
-def models(service: Running) -> list[Model]:
-    with service.database.reading() as session:
-        return [Model.model_validate(one) for one in registry.all_models(session)]
 
 
 @reviewers.get("/metrics", response_class=Response)

@@ -3,13 +3,22 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from sqlalchemy.orm import Session
+
 from fakesift.store import schema
+from fakesift.store.claims import blind_group
 from fakesift_services.schemas import AuditEntry, Item, Labelling, Page
 
 Shown = TypeVar("Shown")
 
 
-def item_view(item: schema.Item) -> Item:
+def item_viewer(session: Session, key: schema.Key) -> Callable[[schema.Item], Item]:
+    """It leaves out the reports of the group that this key is auditing."""
+    blind = blind_group(session, key)
+    return lambda item: item_view(item, hidden=item.scan.content.group_id == blind)
+
+
+def item_view(item: schema.Item, hidden: bool = False) -> Item:
     scan, content = item.scan, item.scan.content
     own = ("id", "external_id", "uploader_id", "created_at", "filename", "held")
     return Item.model_validate(
@@ -18,7 +27,8 @@ def item_view(item: schema.Item) -> Item:
             "status": scan.status,
             "metadata": item.team_metadata,
             "finished_at": scan.finished_at and max(scan.finished_at, item.created_at),
-            "report": scan.report and scan.report | {"id": item.id, "path": item.filename},
+            "report": scan.report | {"id": item.id, "path": item.filename} if scan.report and not hidden else None,
+            "modality": scan.modality,
             "sha256": content.sha256,
             "size_bytes": content.size_bytes,
             "profile": scan.profile,

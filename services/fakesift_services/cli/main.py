@@ -14,6 +14,7 @@ from fakesift_services.cli.drift import drift
 from fakesift_services.cli.evaluate import evaluate
 from fakesift_services.cli.keys import keys
 from fakesift_services.cli.models import models
+from fakesift_services.cli.retrain import retrain
 from fakesift_services.cli.scan import scan
 from fakesift_services.cli.select import select
 from fakesift_services.cli.terminal import printable
@@ -21,7 +22,7 @@ from fakesift_services.cli.train import train
 from fakesift_services.cli.up import up
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (scan, select, train, evaluate, drift, up):
+for command in (scan, select, train, evaluate, drift, up, retrain):
     app.command()(command)
 app.add_typer(keys, name="keys")
 app.add_typer(models, name="models")

@@ -27,7 +27,7 @@ def select(
     no_cache: NoCache = False,
 ) -> None:
     """List the files that are most worth a label, the best first."""
-    files, known = files_under(paths), [one.path for one in all_labelled_files(labelled)] if labelled else []
+    files, known = files_under(paths), all_labelled_files(labelled) if labelled else []
     runner = choose_runner(len(files) + len(known), ray_address, no_ray, no_cache)
     from fakesift.learning.on_files import Learner
     from fakesift.models.bundle import load_bundle

@@ -15,6 +15,7 @@ from fakesift.store.files import evidence_of
 from fakesift.store.intake import Intake
 from fakesift.store.items import find_job
 from fakesift.store.schema import Item, Key, Scan
+from fakesift_services.loop.steward import Steward
 from fakesift_services.service.courier import Courier
 from fakesift_services.service.dispatcher import POLL_S, Dispatcher
 from fakesift_services.service.lanes import Lane
@@ -29,7 +30,8 @@ class Service:
         self.intake, self.database, self.files = intake, intake.database, intake.files
         self.max_upload_bytes, self.finds_cuts = max_upload_bytes, finds_cuts
         self.rows = AsyncDatabase(self.database)
-        self.dispatcher = Dispatcher(self.database, self.files, intake.terms, lanes)
+        self.dispatcher = Dispatcher(self.database, self.files, lanes)
+        self.steward = Steward(self.database, self.files)
         self.stopping = False
         self._easels = {lane.modality: asyncio.Lock() for lane in lanes}
         self._purging = threading.Lock()
@@ -38,6 +40,7 @@ class Service:
         """The background work, until it is cancelled."""
         async with asyncio.TaskGroup() as group:
             group.create_task(self.dispatcher.run())
+            group.create_task(self.steward.run())
             group.create_task(Courier(self.database).run())
             group.create_task(forever(self._tidy, _TIDY_EVERY_S))
 

@@ -25,8 +25,8 @@ _RENEW_S = queue.LEASE.total_seconds() / 5
 
 
 class Dispatcher:
-    def __init__(self, database: Database, files: FileStore, terms: queue.Terms, lanes: list[Lane]) -> None:
-        self._database, self._rows, self._files, self._terms = database, AsyncDatabase(database), files, terms
+    def __init__(self, database: Database, files: FileStore, lanes: list[Lane]) -> None:
+        self._database, self._rows, self._files = database, AsyncDatabase(database), files
         self.lanes = {lane.modality: lane for lane in lanes}
         self.down: set[Modality] = set()
         self._news = {modality: asyncio.Event() for modality in self.lanes}
@@ -65,10 +65,9 @@ class Dispatcher:
             return
         await self._until_up(lane)
         news.clear()
-        asked = self._terms, lane.modality
         if not (
-            await self._rows.read(queue.next_waiting, *asked)
-            and (claimed := await self._rows.write(queue.claim, *asked))
+            await self._rows.read(queue.next_waiting, lane.modality)
+            and (claimed := await self._rows.write(queue.claim, lane.modality))
         ):
             with suppress(TimeoutError):
                 await asyncio.wait_for(news.wait(), POLL_S)
@@ -131,7 +130,7 @@ class Dispatcher:
 
     def _record(self, claimed: Scan, result: Scanned) -> None:
         if result.features:
-            name = features_of(claimed.content_id, claimed.model)
+            name = features_of(claimed.content_id, claimed.root)
             keep_derived(self._database, self._files, claimed.content_id, name, result.features)
         with self._database.writing() as session:
-            queue.finish(session, claimed, result.report, result.perceptual_hash)
+            queue.finish(session, claimed, result.report, result.perceptual_hash, result.sketch)

@@ -1,25 +1,26 @@
 """The work of one replica: the extractors of its modalities, and the ensemble that they feed."""
 
 import io
+import threading
+from contextlib import suppress
 from functools import lru_cache
 from zipfile import ZipFile
 
 from fakesift.domain.classes import Decision, Modality
-from fakesift.domain.errors import MediaError
+from fakesift.domain.errors import MediaError, NotFoundError
 from fakesift.domain.report import Report
 from fakesift.features.cores import use_threads
-from fakesift.features.jobs import Job
+from fakesift.features.jobs import Extracted, Job
 from fakesift.features.packing import pack_file, unpack_file
 from fakesift.features.perceptual_hash import PerceptualHash, hash_of_scenes
 from fakesift.features.pipeline import Pipeline
 from fakesift.features.registry import extractor_for
-from fakesift.features.table import FeatureTable
 from fakesift.media.credentials import CredentialReader
-from fakesift.media.parts import Kind
 from fakesift.media.reading import KINDS_OF, modality_of_file
 from fakesift.media.sources import opened
 from fakesift.models.bundle import Bundle, load_bundle
 from fakesift.models.reporting import report_with_verdicts
+from fakesift.models.sketching import sketch_of
 from fakesift.scan import with_provenance_of
 from fakesift.store.files import FileStore, bundle_of, features_of, original_of
 from fakesift_services.service.orders import Brief, Misrouted, Order, Scanned
@@ -31,10 +32,10 @@ class Examiner:
     def __init__(self, brief: Brief) -> None:
         self._cores, self._files = brief.cores, FileStore(brief.media_url)
         self._credentials = CredentialReader(brief.trusted_pem)
-        self._earlier_bundle = lru_cache(maxsize=1)(self._load)
-        self._bundle = self._load(brief.model)
+        self._other_bundle, self._loading = lru_cache(maxsize=2)(self._load), threading.Lock()
+        self._root = self._load(brief.root)
         kinds = {kind for modality in brief.modalities for kind in KINDS_OF[modality]}
-        own = [spec for spec in self._bundle.extractors if extractor_for(spec).kind in kinds]
+        own = [spec for spec in self._root.extractors if extractor_for(spec).kind in kinds]
         # The store keeps the features, where erasure finds them.
         self._pipeline = Pipeline([*own, PerceptualHash.current], cache=False)
 
@@ -50,27 +51,39 @@ class Examiner:
                 return Scanned(
                     Report(path=None, decision=Decision.ERROR, error=str(error), model=order.model).to_dict()
                 )
-            (extracted,) = self._pipeline.run([Job(path)])
-            report, _ = report_with_verdicts(extracted, None, self._bundle, order.profile)
+            stored = self._stored(order)
+            (extracted,) = [stored] if stored else self._pipeline.run([Job(path)])
+            report, verdicts = report_with_verdicts(extracted, None, self._bundle_for(order), order.profile)
             report = with_provenance_of(path, report, extracted, self._credentials)
         if not extracted.facts:
             return Scanned(report.to_dict())
-        scenes = extracted.tables.get(Kind.SCENE, FeatureTable())
-        return Scanned(report.to_dict(), pack_file(extracted), hash_of_scenes(scenes))
+        sketch = None if report.score is None else sketch_of(extracted, verdicts, self._root.classifier).to_bytes()
+        return Scanned(report.to_dict(), None if stored else pack_file(extracted), hash_of_scenes(extracted), sketch)
 
     def draw(self, order: Order) -> bytes:
         """The evidence for an earlier scan, from its stored features, as a ZIP file of PNG pictures."""
         from fakesift.exhibits.dossier import draw_dossier  # Matplotlib is slow to import.
 
-        bundle = self._bundle if order.model == self._bundle.version else self._earlier_bundle(order.model)
-        extracted = unpack_file(self._files.read(features_of(order.content_id, order.model)))
-        report, verdicts = report_with_verdicts(extracted, None, bundle, order.profile)
+        extracted = unpack_file(self._files.read(features_of(order.content_id, order.root)))
+        report, verdicts = report_with_verdicts(extracted, None, self._bundle_for(order), order.profile)
         packed = io.BytesIO()
         with ZipFile(packed, "w") as archive, self._files.local_path(original_of(order.content_id)) as path:
             for name, picture in draw_dossier(path, report, extracted, verdicts) if report.findings else ():
                 archive.writestr(name, picture)
         return packed.getvalue()
 
-    def _load(self, model: str) -> Bundle:
+    def _stored(self, order: Order) -> Extracted | None:
+        with suppress(NotFoundError):
+            return unpack_file(self._files.read(features_of(order.content_id, order.root))) if order.rescan else None
+        return None
+
+    def _bundle_for(self, order: Order) -> Bundle:
+        """A promotion needs no restart: the first order for a new model loads it."""
+        if order.model == self._root.version:
+            return self._root
+        with self._loading:
+            return self._other_bundle(order.model, order.root == self._root.version)
+
+    def _load(self, model: str, adapted: bool = False) -> Bundle:
         with self._files.local_path(bundle_of(model)) as path:
-            return load_bundle(path)
+            return load_bundle(path, self._root if adapted else None)

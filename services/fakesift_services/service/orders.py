@@ -16,7 +16,7 @@ class Brief:
     """What a worker is started with."""
 
     modalities: tuple[Modality, ...]
-    model: str
+    root: str  # The model whose extractors it holds. Each order names one that was adapted from it.
     media_url: str
     trusted_pem: str
     cores: int
@@ -30,12 +30,16 @@ class Brief:
 class Order:
     content_id: str
     model: str
+    root: str
     profile: Profile
     modality: Modality
+    rescan: bool  # Its features may be stored already.
 
     @classmethod
     def of(cls, scan: "Scan") -> Self:
-        return cls(scan.content_id, scan.model, Profile(scan.profile), Modality(scan.modality))
+        return cls(
+            scan.content_id, scan.model, scan.root, Profile(scan.profile), Modality(scan.modality), scan.background
+        )
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Scanned:
     report: dict[str, Any]
     features: bytes | None = None
     perceptual_hash: int | None = None
+    sketch: bytes | None = None
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,18 @@ from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
 from joblib import cpu_count
+from sqlalchemy.orm import Session
 
 from fakesift.domain.classes import Modality
 from fakesift.domain.errors import BundleError, FakesiftError
+from fakesift.domain.service import Trigger
 from fakesift.media.credentials import read_trust_list
-from fakesift.models.archive import DEFAULT_BUNDLE, fingerprint, read_archive
-from fakesift.store import keys, queue, registry
+from fakesift.models.archive import DEFAULT_BUNDLE, fingerprint, read_archive, require_format
+from fakesift.store import keys, registry, rounds
 from fakesift.store.database import Database
 from fakesift.store.files import FileStore, bundle_of
 from fakesift.store.intake import Intake
+from fakesift_services.loop.summaries import summary_of
 from fakesift_services.ray_runtime import LOCAL, ray_session
 from fakesift_services.service.logs import log, log_as_json
 from fakesift_services.service.orders import CPUS_A_REPLICA, Brief
@@ -56,14 +59,12 @@ def run_service(settings: Settings) -> None:
         lanes = stack.enter_context(deployed(name, replicas, shared=settings.ray_address != LOCAL))
         asyncio.run(_check(lanes))
 
-        terms = queue.Terms(model, _digest(trusted_pem))
         with database.writing() as session:
-            registry.make_live(session, model, summary)
-            queue.adopt_pending(session, terms)
+            _install(session, model, summary, _digest(trusted_pem))
             secret = keys.create_first_admin(session)
         if secret:
             print(f"Admin key, shown only now: {secret}")
-        intake = Intake(database, files, terms, settings.max_waiting)
+        intake = Intake(database, files, settings.max_waiting)
         serve_api(Service(intake, lanes, settings.max_upload_mb * 1024**2, summary["finds_cuts"]), listener)
         _ignore_signals()
     log("stopped")
@@ -85,14 +86,23 @@ def _publish(settings: Settings, files: FileStore) -> tuple[str, dict[str, Any]]
     """The workers take the bundle from the media store, where it stays to explain its reports."""
     members = read_archive(path := settings.model or DEFAULT_BUNDLE)
     try:
-        manifest = json.loads(members["manifest.json"])
-        summary = {name: manifest[name] for name in ("budget", "thresholds")}
-        summary |= {"analyses": list(manifest["detectors"]), "finds_cuts": bool(manifest["cuts"])}
+        require_format(json.loads(members["manifest.json"])["format"], path)
+        summary = summary_of(members)
     except (KeyError, TypeError, ValueError) as error:
         raise BundleError(f"{path} is damaged, or is not a model bundle for this release: {error!r}.") from error
     if not files.has(name := bundle_of(model := fingerprint(members))):
         files.write(name, path.read_bytes())
     return model, summary
+
+
+def _install(session: Session, root: str, summary: dict[str, Any], trust: str) -> None:
+    """A budget that the team had set carries over to another bundle."""
+    earlier = next((one for one in registry.all_models(session) if one.live), None)
+    registry.install(session, root, summary, trust)
+    if earlier and earlier.root not in (root, earlier.version):
+        given = registry.find_model(session, earlier.root).summary["budget"]
+        if (budget := earlier.summary["budget"]) not in (given, summary["budget"]):
+            rounds.request_round(session, None, Trigger.BUDGET, budget)
 
 
 def _replicas(settings: Settings, model: str, media_url: str, trusted_pem: str) -> dict[Brief, int]:

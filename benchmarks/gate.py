@@ -12,7 +12,7 @@ import numpy as np
 
 from fakesift.domain.classes import Label
 from fakesift.learning.adapt import adapt
-from fakesift.learning.gate import gate
+from fakesift.learning.gate import put_forward
 from fakesift.learning.selection import select
 from fakesift.models.sketch import Case
 from fakesift.models.thresholds import Budget
@@ -45,7 +45,7 @@ def main() -> None:
                 "all flipped": (flipped(taught), flipped(held_out)),
                 "ten labels": (taught[:7], held_out[:3]),
             }.items():
-                ruling = gate(base, adapt(base, lessons).memory, trial, Budget())
+                _, ruling = put_forward(base, adapt(base, lessons), trial, Budget())
                 outcomes.setdefault(name, Counter())[str(ruling.outcome)] += 1
                 if given.reasons:
                     print(collection, name, *ruling.reasons)

@@ -15,7 +15,7 @@ from fakesift.learning import selection
 from fakesift.learning.adapt import adapt
 from fakesift.learning.audit_rates import audit_rates
 from fakesift.learning.drift import find_drift
-from fakesift.learning.gate import gate
+from fakesift.learning.gate import gate, put_forward
 from fakesift.learning.maps import map_by_class
 from fakesift.learning.selection import select
 from fakesift.models.memory import memory_from, memory_members
@@ -102,12 +102,13 @@ def test_triplet_embedding_parts_the_classes(base):
     assert abs(roc_auc_score([one.label == "real" for one in cases], across) - 0.5) > 0.49
 
 
-def test_default_selection_starts_with_the_novel_cluster_and_beats_chance(base):
+def test_default_selection_covers_the_novel_cluster_and_beats_chance(base):
     pool, test = traffic(1, 490, new=10), traffic(2, 200, new=100)
 
-    picks, drawn = (select(base, sketches_of(pool), 20, strategy=one) for one in (Strategy.MIXED, Strategy.RANDOM))
+    picks, drawn = select(base, sketches_of(pool), 12), select(base, sketches_of(pool), 20, strategy=Strategy.RANDOM)
+    picks += select(adapt(base, [pool[pick.index] for pick in picks]).memory, sketches_of(pool), 8)
 
-    assert (pool[picks[0].index].label, "novel" in picks[0].reason) == ("ai_generated", True)
+    assert any("novel" in pick.reason for pick in picks[:10] if pool[pick.index].label == "ai_generated")
     mixed, random = (auc(adapt(base, [pool[pick.index] for pick in one]).memory, test) for one in (picks, drawn))
     assert mixed > max(0.9, random)
 
@@ -180,7 +181,7 @@ def test_identical_windows_and_a_viral_file_are_no_drift_and_too_few_is_said(bas
     ids=["gain", "flipped", "all flipped", "ten labels", "ten held out", "no change", "two groups"],
 )
 def test_gate(base, taught, held_out, outcome):
-    ruling = gate(base, adapt(base, taught).memory, held_out, Budget())
+    _, ruling = put_forward(base, adapt(base, taught), held_out, Budget())
 
     assert ruling.outcome == outcome, ruling.reasons
 

@@ -50,10 +50,18 @@ def adapt(
     weak = spread_labels(taught, unlabelled)
     fitted = {analysis.name: fit_correction(analysis, [*weak, *lessons], base.replay, triplet) for analysis in ANALYSES}
     corrections = {name: one for name, one in fitted.items() if one}
-    memory = replace(base, taught=taught, calibration=calibration, corrections=corrections)
-    own = {modality: tail for modality in base.tails if (tail := _own_tail(memory, modality))}
-    tails = {modality: _raised_tail(memory, modality) for modality in base.tails} | own
-    return Adapted(replace(memory, own_tails=tails), len(weak), list(own))
+    return _calibrated(replace(base, taught=taught, calibration=calibration, corrections=corrections), len(weak))
+
+
+def tempered(adapted: Adapted, strength: float) -> Adapted:
+    corrections = {name: one.tempered(strength) for name, one in adapted.memory.corrections.items()}
+    return _calibrated(replace(adapted.memory, corrections=corrections), adapted.weak_labels)
+
+
+def _calibrated(memory: Memory, weak_labels: int) -> Adapted:
+    own = {modality: tail for modality in memory.tails if (tail := _own_tail(memory, modality))}
+    tails = {modality: _raised_tail(memory, modality) for modality in memory.tails} | own
+    return Adapted(replace(memory, own_tails=tails), weak_labels, list(own))
 
 
 def effective_count(cases: Sequence[Case]) -> float:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import expit, rel_entr
+from scipy.special import expit, logsumexp, rel_entr
 
 from fakesift.media.parts import Kind
 from fakesift.models.sketch import Floats, Rows
@@ -46,18 +46,20 @@ class Watch:
     def __init__(self, by_kind: Mapping[Kind, Rows], log_odds: Floats, deals: Rows) -> None:
         self._scores, self._is_new = expit(log_odds), deals[0] > 0
         self._scans = [one for kind, cosine in by_kind.items() for one in self._scan(kind, cosine, deals)]
-        # For each deal, the most surprising neighbourhood of all
-        self.statistics = [np.max([one.surprise.max(axis=1) for one in self._scans], axis=0)] if self._scans else []
+        # A generator spreads over several neighbourhoods, so the mean likelihood ratio tells more than the greatest.
+        each = [logsumexp(one.surprise, axis=1) for one in self._scans]
+        self.statistic = np.asarray(logsumexp([np.zeros(len(deals)), *each], axis=0))
 
     def clusters(self, numbers: NDArray[np.intp]) -> list[NovelCluster]:
         """The most surprising first, without those that mostly repeat another. `numbers` renames the items."""
-        if not self._scans:
+        if (self.statistic >= self.statistic[0]).mean() > _SHOWN_BELOW:
             return []
-        least = np.quantile(self.statistics[0][1:], 1 - _SHOWN_BELOW)
+        greatest = np.max([one.surprise.max(axis=1) for one in self._scans], axis=0)
+        least = min(greatest[0], np.quantile(greatest[1:], 1 - 2 * _SHOWN_BELOW))
         found = [
             (-one.surprise[0, centre], one.kind, one.members[centre].tolist())
             for one in self._scans
-            for centre in np.flatnonzero(one.surprise[0] > least)
+            for centre in np.flatnonzero(one.surprise[0] >= least)
         ]
         clusters, shown = [], set[int]()
         for _, kind, members in sorted(found):

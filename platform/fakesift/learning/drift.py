@@ -17,6 +17,8 @@ LEAST_ITEMS = 30  # Different ones, in each window
 MOST_ITEMS = 2000  # A larger window is sampled.
 FALSE_ALARM_RATE = 0.02
 PERMUTATIONS = 999
+# Of the false alarms: the classifier's, the named features' and the cluster watch's, whose task is the hardest
+_TEST_SHARES = np.array([0.15, 0.15, 0.7])
 _RIDGE = 1.0
 _MOST_FEATURES = 8
 _NAMED_BELOW = 0.05
@@ -78,7 +80,7 @@ def _drift_of(
     feature_aucs = _aucs(deals @ rankdata(values, axis=0), is_new)
     strongest = np.abs(feature_aucs - 0.5).max(axis=1)
 
-    p_values = _p_values(np.column_stack([aucs, strongest, *watch.statistics]))
+    p_values = _p_values(np.column_stack([aucs, strongest, watch.statistic])) / _TEST_SHARES
     # The least of several p-values is itself a statistic, with a null of its own.
     p_value = float(_p_values(-p_values.min(axis=1, keepdims=True))[0, 0])
     if p_value > FALSE_ALARM_RATE:

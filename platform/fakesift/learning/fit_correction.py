@@ -16,7 +16,7 @@ MOST_CASES = 5000  # A fit takes the cube of this in time.
 FAKE_LOG_ODDS, REAL_LOG_ODDS = 4.0, -1.0  # A file that is past its own already teaches only to leave it there.
 LABEL_NOISE, REPLAY_NOISE, NEARNESS_NOISE = 0.08, 0.1, 0.2  # As shares of a signature's likeness to itself
 DISTRUST = 0.3  # The prior variance of a local change in the base's slope
-MISTAKE = 0.5  # In log-odds
+MISTAKE = 1.5  # In log-odds
 TRIPLET_SHARE = 4  # Its embeddings have about a fifth of a signature's squared length.
 
 

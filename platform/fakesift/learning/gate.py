@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fakesift.domain.classes import GateOutcome, Label, Modality
+from fakesift.learning.adapt import Adapted, tempered
 from fakesift.learning.metrics import RESAMPLES, Estimate
 from fakesift.models.memory import Memory
 from fakesift.models.sketch import Case, Floats
@@ -14,6 +15,7 @@ from fakesift.models.thresholds import Budget
 
 LEAST_GROUPS_A_SIDE = 8  # Of real files and of fakes, in one modality
 MOST_LOSS = 0.02  # Of recall on the reference
+_GENTLER = (0.7, 0.5, 0.3)
 _REALS_IN_RANGE = 10
 _REVERSED_AUC = 0.25
 _BOUNDS = (5, 95)  # Each is a one-sided 95% bound.
@@ -69,6 +71,20 @@ def gate(live: Memory, candidate: Memory, held_out: Sequence[Case], budget: Budg
         return Ruling(outcome, against + doubts, new, reference)
     reasons = [f"It catches more of the new fakes: {_points(new.gain)}.", "It still catches the known fakes."]
     return Ruling(GateOutcome.PROMOTE, reasons, new, reference)
+
+
+def put_forward(live: Memory, adapted: Adapted, held_out: Sequence[Case], budget: Budget) -> tuple[Adapted, Ruling]:
+    """The candidate, or a gentler one if that passes where only a doubt about the known fakes stood in its way."""
+    first = ruling = gate(live, adapted.memory, held_out, budget)
+    for strength in _GENTLER:
+        gains = ruling.new_items and ruling.new_items.gain.low > 0
+        if ruling.outcome is not GateOutcome.INSUFFICIENT_EVIDENCE or not gains:
+            break
+        ruling = gate(live, (gentler := tempered(adapted, strength)).memory, held_out, budget)
+        if ruling.outcome is GateOutcome.PROMOTE:
+            ruling.reasons.append(f"To be sure of that, its correction was cut to {strength:.0%}.")
+            return gentler, ruling
+    return adapted, first
 
 
 def _points(gain: Estimate) -> str:

@@ -23,7 +23,7 @@ _KIND_SHARES = {Kind.SCENE: 1.0, Kind.FACE: 0.5, Kind.SPEECH: 1.0}
 _NOISE, _REPLAY_NOISE = 0.02, 1.0
 _LEAST_DOUBT = 0.2  # A model is often sure and wrong about a new generator.
 _COVER_SHARE = 0.5  # Of the picks, at most
-_NOVEL_WEIGHT = 5  # What a novel file adds to the size of its cluster
+_NOVEL_WEIGHT = 5  # What a file adds to the size of its cluster, for each standard deviation that it is novel
 _BOUNDARY = 0.7  # In log-odds: about where review starts
 _REASONS = {
     Strategy.MIXED: "like many files that the model is in doubt about",
@@ -168,7 +168,7 @@ class _Round:
             if own := [one for one in self._known[-_MOST_LABELLED:] if kind is next(iter(one.signatures), None)]:
                 cosine = unit_rows(own, kind) @ unit_rows(self._sketches, kind).T
                 covered.update(self.clusters[cosine.argmax(axis=1)].tolist())
-        sizes = np.bincount(self.clusters)
-        novel = np.bincount(self.clusters, novelty(self._memory, self._sketches) > 0)
-        ranked = (one for one in np.argsort(-(sizes + _NOVEL_WEIGHT * novel)).tolist() if one not in covered)
+        sizes, beyond = np.bincount(self.clusters), novelty(self._memory, self._sketches)
+        novel, excess = (np.bincount(self.clusters, one) for one in (beyond > 0, beyond.clip(0) / (beyond.std() or 1)))
+        ranked = (one for one in np.argsort(-(sizes + _NOVEL_WEIGHT * excess)).tolist() if one not in covered)
         return [(one, _NOVEL if novel[one] > sizes[one] / 2 else _UNCOVERED) for one in ranked]

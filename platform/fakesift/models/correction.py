@@ -30,6 +30,10 @@ class Correction:
         reach = ((nearness - _LEAST_NEARNESS) / (_FULL_NEARNESS - _LEAST_NEARNESS)).clip(0, 1)
         return np.asarray((error * reach).clip(-_MOST_LIFT, _MOST_LIFT))
 
+    def tempered(self, strength: float) -> "Correction":
+        """Both smaller and more local."""
+        return Correction(self.weights * np.float32(strength))
+
 
 def bounded(log_odds: Floats) -> Floats:
     return log_odds.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS)

@@ -23,7 +23,7 @@ def map_of(database: Database, files: FileStore, modality: Modality, by_class: b
     """The newest items, and those of the novel clusters that the last drift showed."""
     with database.reading() as session:
         terms, drift = live_terms(session), last_drift(session, modality)
-        clusters = enumerate(drift.findings["clusters"] if drift else [], 1)
+        clusters = list(enumerate(drift.findings["clusters"] if drift else [], 1))[::-1]  # Where two overlap, the first
         cluster_of = {own: number for number, one in clusters for own in contents_of(session, one["members"])}
         newest = specimens(session, terms.root, Sample.modality == modality, most=_NEWEST)
         members = specimens(session, terms.root, Sample.content_id.in_(cluster_of), most=len(cluster_of))

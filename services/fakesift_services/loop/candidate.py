@@ -13,7 +13,7 @@ from fakesift.domain.errors import FakesiftError
 from fakesift.domain.service import Split
 from fakesift.learning.adapt import adapt
 from fakesift.learning.appraisal import appraise
-from fakesift.learning.gate import gate
+from fakesift.learning.gate import put_forward
 from fakesift.models.archive import fingerprint, write_archive
 from fakesift.models.memory import Memory, memory_from, with_memory
 from fakesift.models.sketch import Case, Sketch
@@ -75,9 +75,9 @@ def _retrained(homework: Homework, root: Memory, live: Memory) -> tuple[Memory, 
         Case(Sketch.from_bytes(one.sketch), one.label, one.group, 1 / (one.audit_chance or 1)) for one in calibration
     ]
     adapted = adapt(root, taught, audits, list(map(Sketch.from_bytes, homework.unlabelled)), homework.triplet)
+    adapted, ruling = put_forward(live, adapted, trial, homework.budget)
     # The items' own sketches stay in the database alone, where erasure finds them.
     memory = replace(adapted.memory, taught=root.taught, calibration=root.calibration)
-    ruling = gate(live, memory, trial, homework.budget)
     findings = {name: one for name, one in asdict(ruling).items() if name != "outcome"} | {
         "labels": {split: len(own) for split, own in homework.splits.items()},
         "weak_labels": adapted.weak_labels,

@@ -34,7 +34,10 @@ def service():
         port = free.getsockname()[1]
     with TemporaryDirectory() as home:
         own = {name: value for name, value in os.environ.items() if not name.endswith(("_DATABASE_URL", "_MEDIA_URL"))}
-        command, started = [sys.executable, "-m", "fakesift_services", "up", "--port", str(port)], time.monotonic()
+        command, started = (
+            [sys.executable, "-m", "fakesift_services", "up", "--no-console", "--port", str(port)],
+            time.monotonic(),
+        )
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
         with psutil.Popen(command, env=own | {"FAKESIFT_HOME": home}, **pipes) as process:
             try:

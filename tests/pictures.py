@@ -9,8 +9,6 @@ import numpy as np
 from PIL import Image, ImageFilter, ImageOps
 from sklearn.datasets import load_sample_images
 
-from fakesift.learning.graphics import draw_graphic
-
 SHARED = Path(__file__).parents[2] / "shared"
 
 
@@ -68,22 +66,3 @@ def overlap(one, other):
     """Intersection over union."""
     width, height = (max(0, min(one[n + 2], other[n + 2]) - max(one[n], other[n])) for n in (0, 1))
     return width * height / (sum((box[2] - box[0]) * (box[3] - box[1]) for box in (one, other)) - width * height)
-
-
-def snapshot(seed):
-    """One of many real pictures that are not duplicates of each other."""
-    chance = Random(seed)
-    if seed % 2:
-        return Image.open(io.BytesIO(draw_graphic(seed))).convert("RGB").resize((256, 256))
-    side = chance.randrange(90, 200)
-    left, top = chance.randrange(640 - side), chance.randrange(427 - side)
-    crop = photograph(seed % 8 == 0).crop((left, top, left + side, top + side))
-    return crop.rotate(90 * chance.randrange(4)).resize((256, 256), Image.Resampling.BICUBIC)
-
-
-def mosaic(seed):
-    """Stands in for a generator that the default model has never met."""
-    chance = Random(seed)
-    tiles = chance.randrange(14, 30)
-    picture = blobs(seed) if seed % 3 else snapshot(2 * seed + 10_000)
-    return picture.resize((tiles, tiles)).resize((256, 256), Image.Resampling.NEAREST)

@@ -142,13 +142,14 @@ class Up:
     """`fakesift up`, in which reaching past loopback is stopped and fails the test."""
 
     def __init__(self, folder, *options, **environment):
-        self.home, self._outside, (port,) = folder / "home", folder / "outside.log", free_ports(1)
+        self.home, self._outside, (port, console_port) = folder / "home", folder / "outside.log", free_ports(2)
+        self.console_url = f"http://127.0.0.1:{console_port}"
         self.out, self.log, self.url = folder / "out", folder / "log", f"http://127.0.0.1:{port}"
         self._outside.touch()
         own = {"PYTHONPATH": GUARD, "OUTSIDE_LOG": str(self._outside), "FAKESIFT_HOME": str(self.home)}
         self._ray_folder = TemporaryDirectory(prefix="")  # What a killed Ray leaves
         self.environment = os.environ | own | {"RAY_TMPDIR": self._ray_folder.name} | environment
-        self.command = [*FAKESIFT, "up", "--port", str(port), *map(str, options)]
+        self.command = [*FAKESIFT, "up", "--port", str(port), "--console-port", str(console_port), *map(str, options)]
         self.process = None
 
     def __enter__(self):

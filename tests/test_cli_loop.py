@@ -11,7 +11,8 @@ from fakesift import Scanner
 from fakesift.learning.on_files import Learner
 from fakesift.models.archive import read_archive
 from fakesift.models.bundle import load_bundle
-from pictures import blobs, encoded, mosaic, snapshot, write_classes
+from fakesift_services.demo.media import mosaic, snapshot
+from pictures import blobs, encoded, write_classes
 
 
 @pytest.fixture(scope="module")

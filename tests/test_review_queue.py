@@ -210,6 +210,16 @@ def test_promotion_rescans_recent_items_last_and_rollback_restores_their_reports
         store.do(registry.roll_back, None)
 
 
+def test_promotion_returns_the_old_models_choices_to_the_pool(store):
+    _, unclaimed = queued(store, 2)
+    held = store.do(claims.claim_next, key := reviewer(store))
+
+    adapted(store, "second"), promote(store, "second")
+
+    assert (store.do(claims.claim_next, key).id, store.do(claims.claim_next, store.key)) == (held.id, None)
+    assert store.do(selections.riskiest, 9) == [unclaimed.scan.content_id]
+
+
 def test_restart_keeps_an_adapted_model_and_another_bundle_rescans_old_labelled_items(store):
     item, _ = scanned(store), scanned(store)
     label(store, store.key, item, "real")

@@ -32,12 +32,12 @@ MOST_WAITING = 70
 LEAST_ROLES = {
     "submitter": "POST /v1/scans, POST /v1/jobs, GET /v1/jobs/{id}, GET /v1/me, GET /v1/items, GET /v1/items/{id}, "
     "GET /v1/items/{id}/media, GET /v1/items/{id}/evidence, GET /v1/items/{id}/evidence/{name}, "
-    "POST /v1/items/{id}/appeals, GET /v1/appeals",
+    "GET /v1/items/{id}/preview, POST /v1/items/{id}/appeals, GET /v1/appeals",
     "reviewer": "GET /v1/items/{id}/case, POST /v1/items/{id}/labels, GET /v1/items/{id}/labels, GET /v1/models, "
     "POST /v1/appeals/{id}/decision, PUT /v1/items/{id}/quarantine, GET /metrics, GET /v1/queue, "
     "POST /v1/queue/claims, POST /v1/queue/{id}/decision, POST /v1/queue/{id}/skip, POST /v1/queue/undo, "
     "POST /v1/items/{id}/second-opinion, GET /v1/models/{version}/importance, GET /v1/rounds, GET /v1/rounds/{id}, "
-    "GET /v1/budget/forecast, GET /v1/policy, GET /v1/monitor, GET /v1/drift, GET /v1/map",
+    "GET /v1/budget/forecast, GET /v1/policy, GET /v1/monitor, GET /v1/drift, GET /v1/map, GET /v1/export",
 }
 _serials = count()
 

@@ -38,6 +38,7 @@ from fakesift_services.schemas import (
     Erasure,
     Item,
     ItemQuery,
+    ItemSearch,
     Job,
     Key,
     Labelling,
@@ -78,11 +79,14 @@ class ApiError(FakesiftError):
 class Client:
     """Every method raises ApiError if it is refused. Threads may share one client."""
 
-    def __init__(self, url: str, key: str, timeout_s: float = 600) -> None:
+    def __init__(self, url: str, key: str, timeout_s: float = 600, use_proxy: bool = True) -> None:
+        """Unless `use_proxy` is off, it follows HTTP_PROXY and the like."""
         if not re.fullmatch(r"\w+", key := key.strip(), re.ASCII):
             raise ApiError("That is not a key.", 401)
         timeout = httpx2.Timeout(timeout_s, connect=10)
-        self._http = httpx2.Client(base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=timeout)
+        self._http = httpx2.Client(
+            base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=timeout, trust_env=use_proxy
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -121,6 +125,12 @@ class Client:
 
     def media(self, id: str) -> bytes:
         return self._send("GET", _item(id, "media"))
+
+    def preview(self, id: str, part: int = 0) -> bytes:
+        return self._send("GET", _item(id, "preview"), params={"part": part})
+
+    def export(self, search: ItemSearch | None = None) -> bytes:
+        return self._send("GET", "/v1/export", params=_fields(search))
 
     def evidence(self, id: str) -> dict[str, bytes]:
         """PNG pictures, by name."""

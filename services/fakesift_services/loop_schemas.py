@@ -48,14 +48,14 @@ class Verdict(NewLabel):
 class PolicyChange(Request):
     """Only the fields that are given change. Null turns a trigger off."""
 
-    daily_capacity: int = Field(250, ge=1, le=1_000_000)
-    audit_share: float = Field(0.2, ge=0, le=0.9)
-    claim_seconds: int = Field(600, ge=1, le=86_400)
-    schedule: Name | None = Field("0 3 * * *", description="Five fields, as for cron, in UTC.")
-    labels_to_retrain: int | None = Field(100, ge=1, le=1_000_000)
-    drift_window: int = Field(500, ge=30, le=1_000_000)
+    daily_capacity: int = Field(default=250, ge=1, le=1_000_000)
+    audit_share: float = Field(default=0.2, ge=0, le=0.9)
+    claim_seconds: int = Field(default=600, ge=1, le=86_400)
+    schedule: Name | None = Field(default="0 3 * * *", description="Five fields, as for cron, in UTC.")
+    labels_to_retrain: int | None = Field(default=100, ge=1, le=1_000_000)
+    drift_window: int = Field(default=500, ge=30, le=1_000_000)
     auto_promote: bool = True
-    rescan_days: int = Field(7, ge=0, le=3650)
+    rescan_days: int = Field(default=7, ge=0, le=3650)
     weak_labels: bool = False
     triplet: bool = False
 

@@ -67,6 +67,7 @@ class Item(Job):
 
     filename: str | None
     modality: Modality
+    duration_s: float | None
     sha256: str
     size_bytes: int
     profile: Profile
@@ -77,16 +78,17 @@ class Item(Job):
 
 
 class PageQuery(Request):
-    limit: int = Field(50, ge=1, le=500)
+    limit: int = Field(default=50, ge=1, le=500)
 
 
-class ItemQuery(PageQuery):
-    after: Name | None = None
+class ItemSearch(Request):
+    id: list[Name] | None = Field(default=None, max_length=100)
+    search: Name | None = Field(default=None, description="Part of a file's name, or a whole id or SHA-256.")
     status: Status | None = None
     decision: Decision | None = None
     modality: Modality | None = None
     reviewer_label: Label | Literal["unsure", "none"] | None = None
-    least_score: float | None = Field(None, ge=0, le=1)
+    least_score: float | None = Field(default=None, ge=0, le=1)
     external_id: Name | None = None
     uploader_id: Name | None = None
     group: Name | None = None
@@ -94,7 +96,11 @@ class ItemQuery(PageQuery):
     held: bool | None = None
     since: Moment | None = None
     until: Moment | None = None
-    quarantined: bool = Field(False, description="List the quarantined items, which only an admin sees.")
+    quarantined: bool = Field(default=False, description="List the quarantined items, which only an admin sees.")
+
+
+class ItemQuery(ItemSearch, PageQuery):
+    after: Name | None = None
 
 
 class AppealQuery(PageQuery):

@@ -1,5 +1,7 @@
 """The largest input that is accepted, the smallest that is judged, and how far duplicates may differ."""
 
+from fakesift.domain.classes import Modality
+
 MAX_FILE_BYTES = 8 * 1024**3
 MAX_PICTURE_BYTES = 1024**3
 MAX_PICTURE_PIXELS = 160_000_000
@@ -8,6 +10,7 @@ MAX_PICTURE_FRAMES = 5000
 MAX_FRAME_PIXELS = 8192 * 4320
 MAX_DURATION_S = 6 * 3600
 MAX_STREAMS = 16
+PREVIEW_S = {Modality.VIDEO: 20, Modality.AUDIO: 120}  # One part of a preview
 
 MIN_PICTURE_SIDE_PX = 64
 MIN_FACE_PX = 40

@@ -1,9 +1,12 @@
 """Who may use the service, and where its work stands."""
 
 from enum import StrEnum
+from typing import Final
 
 MOST_REQUESTS_A_MINUTE = 1_000_000
-UNSURE, WITHDRAWN = "unsure", "withdrawn"  # What a history of labels holds beside the classes
+# What a history of labels holds beside the classes
+UNSURE: Final = "unsure"
+WITHDRAWN: Final = "withdrawn"
 
 
 class Role(StrEnum):

@@ -62,7 +62,7 @@ def _duplicates_within(modality: Modality, ones: Sequence[Sketch], others: Seque
 def show_other_faces(one: Sketch, others: Sequence[Sketch]) -> NDArray[np.bool_]:
     """Which of its duplicates might not be: a swapped face leaves a perceptual hash as it was."""
     rows = unit_rows([one, *others], Kind.FACE)
-    return np.asarray(rows[1:] @ rows[0] < _SAME_FACE_COSINE) & (rows[1:].any(axis=1) | rows[0].any())
+    return np.asarray((rows[1:] @ rows[0] < _SAME_FACE_COSINE) & (rows[1:].any(axis=1) | rows[0].any()))
 
 
 def distances_to(centroids: Sequence[Sketch], sketches: Sequence[Sketch], kind: Kind) -> Floats:

@@ -21,12 +21,11 @@ _PICKS_A_SHORTLIST = 1000
 _MOST_LABELLED = 2000  # The last of them shape the choice. All rule out their duplicates.
 _KIND_SHARES = {Kind.SCENE: 1.0, Kind.FACE: 0.5, Kind.SPEECH: 1.0}
 _NOISE, _REPLAY_NOISE = 0.02, 1.0
-_LEAST_DOUBT = 0.2  # A model is often sure and wrong about a new generator.
-_COVER_SHARE = 0.5  # Of the picks, at most
+_LEAST_DOUBT = 0.8  # A model is often sure and wrong about a new generator.
+_COVER_SHARE = 0.35  # Of the picks, at most
 _NOVEL_WEIGHT = 5  # What a file adds to the size of its cluster, for each standard deviation that it is novel
 _BOUNDARY = 0.7  # In log-odds: about where review starts
 _REASONS = {
-    Strategy.MIXED: "like many files that the model is in doubt about",
     Strategy.RANDOM: "drawn at random",
     Strategy.CENTROID: "far from all that the model was trained on",
     Strategy.MARGIN: "near the boundary between real and fake",
@@ -100,9 +99,7 @@ class _Round:
         if strategy is Strategy.CENTROID:
             merits = novelty(self._memory, self._sketches)
         else:
-            merits = (
-                -np.abs(self._log_odds - _BOUNDARY) if strategy is Strategy.MARGIN else chance.random(len(self.open))
-            )
+            merits = self._nearness_to_boundary() if strategy is Strategy.MARGIN else chance.random(len(self.open))
         while self.open.any():
             yield self._take(merits, self.open), _REASONS[strategy]
 
@@ -115,9 +112,11 @@ class _Round:
     def _by_variance(self, mixed: bool, count: int) -> Iterator[tuple[int, str]]:
         """Each pick is the one whose label would most lower the variance of a correction over the whole pool.
 
-        The mix first takes one file from each cluster that has no label, and weighs every file by how doubtful it is.
+        The mix first takes one file from each cluster that has no label. After that, every second pick is the file
+        nearest the boundary, and doubtful files weigh a little more in the others.
         """
-        doubt = self._doubt() if mixed else np.ones(len(self.open), np.float32)
+        chances = expit(self._log_odds).astype(np.float32)
+        doubt = (4 * chances * (1 - chances)).clip(_LEAST_DOUBT if mixed else 1)
         modalities = np.unique([one.modality for one in self._sketches], return_inverse=True)[1]
         turns = np.sqrt(np.bincount(modalities))[modalities]
         covariance = self._unexplained()
@@ -130,12 +129,14 @@ class _Round:
                 cluster, reason = uncovered.pop(0)
                 if not (among := self.open & (self.clusters == cluster)).any():
                     continue
+            elif mixed and len(taken) % 2 == 0:
+                merits, among, reason = self._nearness_to_boundary(), self.open, _REASONS[Strategy.MARGIN]
             else:
                 # Merits cannot be compared between modalities, so they take turns, a rare one more than its share.
                 owed = turns / (1 + 2 * np.bincount(modalities[taken], minlength=len(Modality))[modalities])
-                among, reason = self.open & (owed == owed[self.open].max()), ""
+                among, reason = self.open & (owed == owed[self.open].max()), _REASONS[Strategy.VARIANCE]
             row, past = self._take(merits, among), explained[: len(taken)]
-            yield row, reason or _REASONS[Strategy.MIXED if mixed and doubt[row] > 0.5 else Strategy.VARIANCE]
+            yield row, reason
             # A rank-one update, which leaves the large matrix unwritten.
             column = (covariance[row] - past[:, row] @ past) / np.sqrt(variances[row] + _NOISE / doubt[row])
             pulled = covariance @ (weighted := doubt * column) - (past @ weighted) @ past
@@ -143,11 +144,8 @@ class _Round:
             variances, explained[len(taken)] = (variances - np.square(column)).clip(min=0), column
             taken.append(row)
 
-    def _doubt(self) -> Rows:
-        """High near the boundary, and wherever labels have shown the base model to be wrong."""
-        chances, lifts = expit(self._log_odds), np.abs(self._memory.lifts(self._sketches)).max(axis=1)
-        doubt = np.maximum(4 * chances * (1 - chances), lifts)
-        return np.asarray(doubt.clip(_LEAST_DOUBT, 1), np.float32)
+    def _nearness_to_boundary(self) -> Floats:
+        return -np.abs(self._log_odds - _BOUNDARY)
 
     def _unexplained(self) -> Rows:
         """The pool's likeness, less what the replay set and the labelled files already tell."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -21,6 +21,7 @@ _OPTIONS = {
 }
 # The others' lengths are guessed from the bit rate, so falling short of one proves nothing.
 _STATES_ITS_LENGTH = ("mov", "matroska", "avi", "flv", "flac")
+_INDEXED = ("mov", "matroska")
 _MOST_LOST_SHARE = 0.01
 _LENGTH_SLACK_S = 0.5
 
@@ -114,6 +115,12 @@ class Container:
                 tally.bad_packets += frame.is_corrupt
                 tally.end_s = max(tally.end_s, end_s)
                 yield stream, start_s, end_s, frame
+
+    def seek(self, seconds: float) -> None:
+        """To a key frame at or before that time. Without an index it might land past one, so it stays at the start."""
+        if self._opened.format.name.startswith(_INDEXED) or not self.pictures:
+            with suppress(av.FFmpegError):
+                self._opened.seek(round((seconds + self._origin_s) * av.time_base))
 
     def damage(self, stream: Any) -> str | None:
         """What kept some of a stream from being decoded, as the end of a sentence. Ask after decoding them all."""

@@ -17,6 +17,8 @@ from fakesift.store.selections import ask_second_opinion
 
 MOST_DUPLICATES = 500  # That one decision covers
 _URGENCY = case({Reason.SECOND_OPINION: 0, Reason.DRIFT: 1}, value=Selection.reason, else_=2)
+# Audits come in random order, so that those which a busy team answers are a fair sample of those drawn.
+_ORDER = case((Selection.reason == Reason.AUDIT, func.random()), else_=Selection.id)
 
 
 def open_entries() -> Select[Selection]:
@@ -57,7 +59,7 @@ def claim_next(session: Session, key: Key) -> Selection | None:
         done = answered_today(session)
         audit_due = done[Reason.AUDIT] + 1 <= policy.audit_share * (done.total() + 1)
         out_of_turn = (Selection.reason == Reason.AUDIT) != audit_due
-        entry = session.scalar(available_to(key).order_by(out_of_turn, _URGENCY, Selection.id).limit(1))
+        entry = session.scalar(available_to(key).order_by(out_of_turn, _URGENCY, _ORDER).limit(1))
     if entry:
         entry.claimed_by, entry.claim_ends_at = key.id, now() + timedelta(seconds=policy.claim_seconds)
     return entry

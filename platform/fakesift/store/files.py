@@ -37,6 +37,11 @@ def evidence_of(content_id: str, model: str, profile: str) -> str:
     return f"{folder_of(content_id)}/evidence-{model}-{profile}.zip"
 
 
+def preview_of(content_id: str, part: int | None) -> str:
+    """With no part, a still picture."""
+    return f"{folder_of(content_id)}/preview{'.jpg' if part is None else f'-{part}.webm'}"
+
+
 def bundle_of(model: str) -> str:
     return f"models/{model}.fakesift"
 

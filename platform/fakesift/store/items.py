@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, or_, select
 from sqlalchemy.orm import Session, contains_eager
 
 from fakesift.domain.classes import Decision, Modality
@@ -18,6 +18,8 @@ UNLABELLED = "none"
 
 @dataclass(frozen=True, kw_only=True)
 class ItemFilter:
+    id: Sequence[str] | None = None
+    search: str | None = None
     status: Status | None = None
     decision: Decision | None = None
     modality: Modality | None = None
@@ -68,6 +70,11 @@ def list_items(
         (Content.quarantined, wanted.quarantined),
     )
     query = _loaded(visible_to(key)).where(*(column == value for column, value in equal if value is not None))
+    if wanted.id:
+        query = query.where(Item.id.in_(wanted.id))
+    if text := wanted.search:
+        exact = (column == text for column in (Item.id, Item.external_id, Item.uploader_id, Content.sha256))
+        query = query.where(or_(*exact, Item.filename.icontains(text, autoescape=True)))
     if label := wanted.reviewer_label:
         query = query.where(Item.label == (None if label == UNLABELLED else label))
     if wanted.least_score is not None:

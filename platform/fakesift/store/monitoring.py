@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from fakesift.domain.classes import Label
@@ -18,11 +18,16 @@ MOST_COUNTED = 1000
 
 
 def answered_audits(session: Session, days: int) -> Sequence[tuple[str, bool, float]]:
-    """For each: the model's decision when it was drawn, whether its label is now a fake's, and its chance."""
-    audits = select(Selection.decision, Item.label != Label.REAL, Selection.probability).join(Selection.item)
-    audits = audits.where(Selection.reason == Reason.AUDIT, Selection.created_at > now() - timedelta(days))
-    rows = session.execute(audits.where(func.coalesce(Item.label, "").in_(list(Label))))
-    return [(str(decision), bool(fake), chance) for decision, fake, chance in rows]
+    """For each: the model's decision when it was drawn, whether its label is now a fake's, and its chance.
+
+    That is its chance of being drawn and then answered, as often as the others with its decision were.
+    """
+    audits = select(Selection.decision, Item.label, Selection.probability).join(Selection.item)
+    recent = audits.where(Selection.reason == Reason.AUDIT, Selection.created_at > now() - timedelta(days))
+    drawn = session.execute(recent).all()
+    answered = [one for one in drawn if one.label in list(Label)]
+    asked, given = (Counter(one.decision for one in some) for some in (drawn, answered))
+    return [(str(band), label != Label.REAL, chance * given[band] / asked[band]) for band, label, chance in answered]
 
 
 def suspects_waiting(session: Session) -> tuple[int, datetime | None]:

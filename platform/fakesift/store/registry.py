@@ -12,6 +12,7 @@ from fakesift.store.policy import change_policy
 from fakesift.store.queue import Terms, live_terms, set_terms
 from fakesift.store.rescans import start_rescans
 from fakesift.store.schema import Key, Labelling, Lesson, Model, now
+from fakesift.store.selections import withdraw_choices
 
 KEPT_CANDIDATES = 5
 
@@ -96,4 +97,5 @@ def _make_live(session: Session, by: Key | None, model: Model, trust: str, actio
     model.live, model.promoted_at = True, now()
     set_terms(session, Terms(model.version, model.root, trust))
     start_rescans(session)
+    withdraw_choices(session)
     record(session, by, action, model.version)

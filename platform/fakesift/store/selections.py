@@ -85,6 +85,16 @@ def ask_second_opinion(session: Session, by: Key, item: Item) -> None:
         record(session, by, "item.questioned", item.id)
 
 
+def withdraw_choices(session: Session) -> None:
+    """What an earlier model found risky or informative goes back to the pool, unless a reviewer has it."""
+    chosen = select(Selection).where(
+        Selection.closed_at.is_(None), Selection.reason.in_([Reason.RISK, Reason.INFORMATIVE])
+    )
+    for entry in (entries := session.scalars(chosen.filter_by(claimed_by=None)).all()):
+        entry.closed_at = now()
+    set_stage(session, (entry.item.scan.content_id for entry in entries), Stage.POOL)
+
+
 def retire_stale(session: Session) -> None:
     """What nobody got round to leaves the queue and the pool, unless a reviewer has asked about it."""
     stale = update(Selection).where(Selection.closed_at.is_(None), Selection.created_at < now() - FRESH)

@@ -21,7 +21,7 @@ from fakesift.domain.errors import (
     StoreFullError,
     WeightsError,
 )
-from fakesift_services.api import admin, items, models, monitor, review, review_queue, scans, status
+from fakesift_services.api import admin, export, items, models, monitor, review, review_queue, scans, status
 from fakesift_services.api.guard import Traffic
 from fakesift_services.service import metrics
 from fakesift_services.service.core import Service
@@ -53,7 +53,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service, app.state.traffic = service, Traffic()
     for router in (
-        *(scans.uploads, scans.jobs, items.own, items.cases),
+        *(scans.uploads, scans.jobs, items.own, items.cases, export.router),
         *(review.submitters, review.reviewers, review.admins, admin.router),
         *(review_queue.router, models.reviewers, models.admins, monitor.reviewers, monitor.admins),
         *(status.anyone, status.submitters, status.reviewers),

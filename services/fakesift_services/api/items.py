@@ -1,14 +1,16 @@
 """Items, with their media and evidence."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Header, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from sqlalchemy.orm import Session
 
+from fakesift.domain.classes import Modality
 from fakesift.domain.errors import ConflictError, NotFoundError
 from fakesift.domain.service import Role
 from fakesift.store import schema
@@ -48,6 +50,33 @@ def media(id: Name, service: Running, key: Caller) -> Response:
     download = _download(chunks, media_name(content), content.mime_type or "application/octet-stream")
     download.headers["Content-Length"] = str(content.size_bytes)
     return download
+
+
+@own.get("/v1/items/{id}/preview", response_class=Response)
+async def preview(
+    id: Name,
+    service: Running,
+    key: Caller,
+    part: Annotated[int, Query(ge=0)] = 0,
+    still: bool = False,
+    range: Annotated[str, Header(include_in_schema=False)] = "",
+) -> Response:
+    """The file as any browser can show it: JPEG for a picture or a `still`, or else WebM.
+
+    Video comes in parts of 20 s, and sound in parts of 120 s.
+    """
+    scan = (await service.rows.read(find_item, key, id)).scan
+    still = still or scan.modality == Modality.IMAGE
+    content, media_type = await service.preview(scan, None if still else part), "image/jpeg" if still else "video/webm"
+    asked = re.fullmatch(r"bytes=(\d{1,12})-(\d{0,12})", range)
+    first, last = (int(asked[1]), min(int(asked[2] or len(content)), len(content) - 1)) if asked else (0, -1)
+    if not first:
+        await service.rows.write(record, key, "media.read", id)
+    if first > last:  # A server may ignore any range.
+        return Response(content, media_type=media_type, headers={"Accept-Ranges": "bytes"})
+    return Response(
+        content[first : last + 1], 206, {"Content-Range": f"bytes {first}-{last}/{len(content)}"}, media_type
+    )
 
 
 @own.get("/v1/items/{id}/evidence")

@@ -29,6 +29,7 @@ def item_view(item: schema.Item, hidden: bool = False) -> Item:
             "finished_at": scan.finished_at and max(scan.finished_at, item.created_at),
             "report": scan.report | {"id": item.id, "path": item.filename} if scan.report and not hidden else None,
             "modality": scan.modality,
+            "duration_s": scan.report and scan.report["duration_s"],
             "sha256": content.sha256,
             "size_bytes": content.size_bytes,
             "profile": scan.profile,

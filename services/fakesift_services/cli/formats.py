@@ -7,6 +7,7 @@ import typer
 from fakesift.domain.classes import Decision, Label
 from fakesift.domain.report import Finding, Report
 from fakesift_services.cli.terminal import printable
+from fakesift_services.spreadsheets import inert
 
 TABLE_HEADER = f"{'DECISION':12}  {'LABEL':12}  {'SCORE':5}  FILE"
 CSV_HEADER = (
@@ -35,7 +36,7 @@ def csv_row(report: Report) -> list[object]:
     cells = vars(report) | {f"p_{label}": chance for label, chance in (report.probabilities or {}).items()}
     cells["findings"] = "; ".join(f"{_placed(finding)}: {finding.summary}" for finding in report.findings)
     cells["skipped"] = "; ".join(f"{skip.analysis}: {skip.reason}" for skip in report.skipped)
-    return [_inert(cells.get(column)) for column in CSV_HEADER]
+    return [inert(cells.get(column)) for column in CSV_HEADER]
 
 
 def _placed(finding: Finding) -> str:
@@ -44,10 +45,3 @@ def _placed(finding: Finding) -> str:
     if finding.start_s is not None and finding.start_s == finding.end_s:
         span = f" at frame {finding.frame}, {finding.start_s:.1f} s"
     return f"{finding.technique}{box}{span}"
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet would run a file's name that looks like a formula."""
-    if isinstance(cell, str) and (cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))):
-        return f"'{cell}"
-    return cell

@@ -16,7 +16,11 @@ def _setting(name: str, text: str, **more: Any) -> Any:
 
 def up(
     port: Annotated[int, _setting("PORT", "The API's port.", min=1, max=65535)] = Settings.port,
-    host: Annotated[str, _setting("HOST", "The API's address. Beyond loopback, put TLS in front.")] = Settings.host,
+    console_port: Annotated[
+        int, _setting("CONSOLE_PORT", "The console's port.", min=1, max=65535)
+    ] = Settings.console_port,
+    console: Annotated[bool, _setting("CONSOLE", "Whether to serve the console.")] = Settings.console,
+    host: Annotated[str, _setting("HOST", "The address of both. Beyond loopback, put TLS in front.")] = Settings.host,
     model: Annotated[Path | None, _setting("MODEL", "A bundle, in place of the default.", metavar="BUNDLE")] = None,
     trust_list: TrustList = None,
     ray_address: Annotated[
@@ -36,7 +40,7 @@ def up(
         int, _setting("AUDIO_REPLICAS", "Workers for sound. With none, video's take it.", min=0)
     ] = Settings.audio_replicas,
 ) -> None:
-    """Serve the API until Ctrl-C or SIGTERM.
+    """Serve the console and the API until Ctrl-C or SIGTERM.
 
     It keeps its data under FAKESIFT_HOME, unless FAKESIFT_DATABASE_URL and FAKESIFT_MEDIA_URL name other places.
     """

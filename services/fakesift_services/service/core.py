@@ -3,15 +3,19 @@
 import asyncio
 import io
 import threading
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from zipfile import ZipFile
 
 from fakesift.domain.classes import Modality
 from fakesift.domain.errors import NotFoundError
+from fakesift.domain.limits import PREVIEW_S
 from fakesift.domain.service import PENDING, Status
 from fakesift.features.cache import forget_cached
 from fakesift.store import erasure
-from fakesift.store.files import evidence_of
+from fakesift.store.files import evidence_of, preview_of
 from fakesift.store.intake import Intake
 from fakesift.store.items import find_job
 from fakesift.store.schema import Item, Key, Scan
@@ -33,7 +37,7 @@ class Service:
         self.dispatcher = Dispatcher(self.database, self.files, lanes)
         self.steward = Steward(self.database, self.files)
         self.stopping = False
-        self._easels = {lane.modality: asyncio.Lock() for lane in lanes}
+        self._easels = defaultdict[tuple[str, str], asyncio.Lock](asyncio.Lock)
         self._purging = threading.Lock()
 
     async def run(self) -> None:
@@ -57,13 +61,32 @@ class Service:
         """Drawn when it is first asked for, since most is never looked at."""
         if scan.status != Status.DONE or not (scan.report and scan.report["findings"]):
             return ZipFile(io.BytesIO(), "a")
-        name, modality = evidence_of(scan.content_id, scan.model, scan.profile), Modality(scan.modality)
+        lane, name = (
+            self.dispatcher.lanes[Modality(scan.modality)],
+            evidence_of(scan.content_id, scan.model, scan.profile),
+        )
+        return ZipFile(io.BytesIO(await self._derived(scan, name, "evidence", partial(lane.draw, Order.of(scan)))))
+
+    async def preview(self, scan: Scan, part: int | None) -> bytes:
+        """A worker makes it, since decoders can crash. With no part, a still picture."""
+        if scan.status != Status.DONE or not scan.report:
+            raise NotFoundError("This item has no preview, since it has not been scanned or could not be read.")
+        lane = self.dispatcher.lanes[modality := Modality(scan.modality)]
+        if part and part * PREVIEW_S[modality] >= scan.report["duration_s"]:
+            raise NotFoundError("This item is not that long.")
+        name = preview_of(scan.content_id, part)
+        return await self._derived(scan, name, "preview", partial(lane.preview, Order.of(scan), part))
+
+    async def _derived(self, scan: Scan, name: str, kind: str, make: Callable[[], Awaitable[bytes]]) -> bytes:
+        """From the store, or made now. One of each kind is made at a time in each lane."""
         with suppress(NotFoundError):
-            return ZipFile(io.BytesIO(await asyncio.to_thread(self.files.read, name)))
-        async with self._easels[modality]:
-            drawn = await self.dispatcher.lanes[modality].draw(Order.of(scan))
-        await asyncio.to_thread(erasure.keep_derived, self.database, self.files, scan.content_id, name, drawn)
-        return ZipFile(io.BytesIO(drawn))
+            return await asyncio.to_thread(self.files.read, name)
+        async with self._easels[scan.modality, kind]:
+            with suppress(NotFoundError):  # Another caller may have had it made meanwhile.
+                return await asyncio.to_thread(self.files.read, name)
+            made = await make()
+            await asyncio.to_thread(erasure.keep_derived, self.database, self.files, scan.content_id, name, made)
+        return made
 
     def purge(self) -> None:
         """Remove what erasure left to do. What fails now is done in a later round."""

@@ -16,6 +16,7 @@ from fakesift.features.perceptual_hash import PerceptualHash, hash_of_scenes
 from fakesift.features.pipeline import Pipeline
 from fakesift.features.registry import extractor_for
 from fakesift.media.credentials import CredentialReader
+from fakesift.media.previews import excerpt_of, still_of
 from fakesift.media.reading import KINDS_OF, modality_of_file
 from fakesift.media.sources import opened
 from fakesift.models.bundle import Bundle, load_bundle
@@ -71,6 +72,10 @@ class Examiner:
             for name, picture in draw_dossier(path, report, extracted, verdicts) if report.findings else ():
                 archive.writestr(name, picture)
         return packed.getvalue()
+
+    def preview(self, order: Order, part: int | None) -> bytes:
+        with self._files.local_path(original_of(order.content_id)) as path, opened(path) as file:
+            return still_of(file) if part is None else excerpt_of(file, order.modality, part)
 
     def _stored(self, order: Order) -> Extracted | None:
         with suppress(NotFoundError):

@@ -30,6 +30,9 @@ class Lane:
     async def draw(self, order: Order) -> bytes:
         return bytes(await self._call("draw", order))
 
+    async def preview(self, order: Order, part: int | None) -> bytes:
+        return bytes(await self._call("preview", order, part))
+
     async def check(self) -> None:
         """Returns once a replica with a loaded model has answered."""
         await self._call("fault")
@@ -79,8 +82,8 @@ def _application(brief: Brief, replicas: int) -> Any:
         Replica,
         name=f"{brief.modalities[0]}-extractors",
         num_replicas=replicas,
-        # One drawing and one check in each lane get past the scans.
-        max_ongoing_requests=sum(_slots(brief, modality) + 2 for modality in brief.modalities),
+        # One drawing, one preview and one check in each lane get past the scans.
+        max_ongoing_requests=sum(_slots(brief, modality) + 3 for modality in brief.modalities),
         ray_actor_options={"num_cpus": CPUS_A_REPLICA},
         health_check_period_s=2,
         health_check_timeout_s=120,

@@ -5,6 +5,7 @@ import ctypes
 import os
 import threading
 import warnings
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -41,6 +42,7 @@ class Replica:
             for modality in brief.modalities
         }
         self._drawer = ThreadPoolExecutor(1, initializer=partial(os.nice, _NICENESS[Modality.AUDIO]))
+        self._previewers = ThreadPoolExecutor(len(brief.modalities))  # Not lowered, since a person is waiting
         # A batch of pictures takes about as long as one of them. One of streams would wait for its longest.
         if Modality.IMAGE in brief.modalities:
             self._scan_batch.set_max_batch_size(brief.cores)  # type: ignore[attr-defined]
@@ -62,10 +64,10 @@ class Replica:
         return await self._scan_batch(order)
 
     async def draw(self, order: Order) -> bytes | Exception:
-        try:
-            return await asyncio.wrap_future(self._drawer.submit(lambda: self._examiner().draw(order)))
-        except FakesiftError as error:
-            return error
+        return await _made_on(self._drawer, lambda: self._examiner().draw(order))
+
+    async def preview(self, order: Order, part: int | None) -> bytes | Exception:
+        return await _made_on(self._previewers, lambda: self._examiner().preview(order, part))
 
     def _examiner(self) -> "Examiner":
         from fakesift_services.service.examiner import Examiner
@@ -93,6 +95,13 @@ class Replica:
             watchdog.cancel()
             if order.modality is Modality.VIDEO:
                 _give_back_memory()
+
+
+async def _made_on(pool: ThreadPoolExecutor, make: Callable[[], bytes]) -> bytes | Exception:
+    try:
+        return await asyncio.wrap_future(pool.submit(make))
+    except FakesiftError as error:
+        return error
 
 
 def _give_back_memory() -> None:

@@ -5,11 +5,15 @@ from pathlib import Path
 
 from fakesift_services.ray_runtime import LOCAL
 
+DEMO_MARK = "DEMONSTRATION.txt"  # In a home that `fakesift demo` filled
+
 
 @dataclass(frozen=True)
 class Settings:
     host: str = "127.0.0.1"
     port: int = 8000
+    console_port: int = 8501
+    console: bool = True
     model: Path | None = None
     trust_list: Path | None = None
     ray_address: str = LOCAL

@@ -7,6 +7,7 @@ import math
 import os
 import signal
 import socket
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -35,13 +36,16 @@ _MOST_CORES_A_REPLICA = 4
 _MOST_IMAGE_REPLICAS = 4  # By default
 
 
-def run_service(settings: Settings) -> None:
-    """Returns after Ctrl-C or SIGTERM."""
+def run_service(settings: Settings, on_ready: Callable[[str], None] = lambda _: None) -> None:
+    """Returns after Ctrl-C or SIGTERM. `on_ready` is given the API's address, and must not wait."""
     log_as_json()
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         _interrupt_on_signals()
         # All that can be refused quickly comes before Ray.
         listener = stack.enter_context(_bound(settings.host, settings.port))
+        if settings.console and settings.console_port == settings.port:
+            raise FakesiftError("The API and the console need different ports.")
+        console = stack.enter_context(_bound(settings.host, settings.console_port)) if settings.console else None
         trusted_pem, database, files = read_trust_list(settings.trust_list), Database(), FileStore()
         model, summary = _publish(settings, files)
         log("starting", model=model, note="The first start downloads 890 MB of backbones.")
@@ -50,7 +54,7 @@ def run_service(settings: Settings) -> None:
         replicas = _replicas(settings, model, files.url, trusted_pem)
         stack.enter_context(ray_session(settings.ray_address, cpus=math.ceil(CPUS_A_REPLICA * sum(replicas.values()))))
         _interrupt_on_signals()  # Ray has set its own.
-        from fakesift_services.api.server import serve_api
+        from fakesift_services.api.server import serve
         from fakesift_services.service.core import Service
         from fakesift_services.service.lanes import deployed
 
@@ -65,7 +69,8 @@ def run_service(settings: Settings) -> None:
         if secret:
             print(f"Admin key, shown only now: {secret}")
         intake = Intake(database, files, settings.max_waiting)
-        serve_api(Service(intake, lanes, settings.max_upload_mb * 1024**2, summary["finds_cuts"]), listener)
+        service = Service(intake, lanes, settings.max_upload_mb * 1024**2, summary["finds_cuts"])
+        serve(service, listener, console, on_ready)
         _ignore_signals()
     log("stopped")
 

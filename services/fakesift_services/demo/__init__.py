@@ -1,0 +1,1 @@
+"""A service full of media that fakesift makes itself."""

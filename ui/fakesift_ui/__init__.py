@@ -1,0 +1,1 @@
+"""The review console: Streamlit, as a client of the API and nothing else."""

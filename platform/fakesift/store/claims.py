@@ -80,7 +80,7 @@ def unlabelled_duplicates(session: Session, item: Item) -> Sequence[Item]:
     """The others of its group that the model decided alike."""
     group = select(Item).join(Item.scan).join(Scan.content).where(Content.group_id == item.scan.content.group_id)
     alike = group.where(Item.id != item.id, ~Content.quarantined, Scan.decision == item.scan.decision)
-    # Neither NULL comparison nor a bare column, which would tempt SQLite to the index of labels.
+    # Not IS NULL, which would tempt SQLite to start from the index of labels.
     return session.scalars(alike.where(func.coalesce(Item.label, UNSURE) == UNSURE).limit(MOST_DUPLICATES)).all()
 
 

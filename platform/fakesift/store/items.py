@@ -70,11 +70,17 @@ def list_items(
         (Content.quarantined, wanted.quarantined),
     )
     query = _loaded(visible_to(key)).where(*(column == value for column, value in equal if value is not None))
+    if wanted.quarantined:  # They are few, so start from them.
+        hidden = select(Scan.number).where(
+            Scan.content_id.in_(select(Content.id).filter_by(quarantined=True).correlate(None))
+        )
+        query = query.where(Item.scan_number.in_(hidden.correlate(None)))
     if wanted.id:
         query = query.where(Item.id.in_(wanted.id))
     if text := wanted.search:
-        exact = (column == text for column in (Item.id, Item.external_id, Item.uploader_id, Content.sha256))
-        query = query.where(or_(*exact, Item.filename.icontains(text, autoescape=True)))
+        exact = (column == text for column in (Item.id, Item.external_id, Item.uploader_id))
+        hashed = select(Scan.number).join(Scan.content).where(Content.sha256 == text).correlate(None)
+        query = query.where(or_(*exact, Item.scan_number.in_(hashed), Item.filename.icontains(text, autoescape=True)))
     if label := wanted.reviewer_label:
         query = query.where(Item.label == (None if label == UNLABELLED else label))
     if wanted.least_score is not None:

@@ -32,7 +32,9 @@ def continue_rescans(session: Session) -> bool:
         return False
     terms, recent = live_terms(session), Item.created_at >= datetime.fromisoformat(place.value["since"])
     due = select(Item).join(Item.scan).where(Item.number <= place.value["next"], Scan.model != terms.model)
-    due = due.where(Scan.status == Status.DONE, recent | (Item.label.is_not(None) & (Scan.root != terms.root)))
+    due = due.where(
+        Scan.status.not_in([*PENDING, Status.FAILED]), recent | (Item.label.is_not(None) & (Scan.root != terms.root))
+    )
     if not (items := session.scalars(due.order_by(Item.number.desc()).limit(_AT_ONCE)).all()):
         session.delete(place)
         return False

@@ -15,6 +15,7 @@ from sqlalchemy import (
     TypeDecorator,
     UniqueConstraint,
     false,
+    text,
     true,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
@@ -92,6 +93,11 @@ class Content(Row):
     """One for all exact duplicates. `id` names its folder, and is random so that an erased folder is never reused."""
 
     __tablename__ = "contents"
+    __table_args__ = (
+        Index(
+            "ix_contents_quarantined", "id", sqlite_where=text("quarantined = 1"), postgresql_where=text("quarantined")
+        ),
+    )
 
     id: Mapped[str] = mapped_column(primary_key=True)
     sha256: Mapped[str] = mapped_column(unique=True)
@@ -131,12 +137,13 @@ class Scan(Row):
     lease: Mapped[str | None]
     lease_ends_at: Mapped[datetime | None]
     report: Mapped[dict[str, Any] | None]
-    decision: Mapped[str | None] = mapped_column(index=True)
+    decision: Mapped[str | None]
     score: Mapped[float | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
     finished_at: Mapped[datetime | None]
 
-    content: Mapped[Content] = relationship(lazy="joined", innerjoin=True)
+    # SQLite would work out a nested join for every scan, and only then look for the item.
+    content: Mapped[Content] = relationship(lazy="joined", innerjoin="unnested")
 
 
 class Item(Row):

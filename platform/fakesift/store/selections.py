@@ -43,8 +43,12 @@ def draw_audits(session: Session) -> int:
 
 def enqueue(session: Session, content_ids: Sequence[str], reason: Reason, probability: float = 1.0) -> int:
     """Those that are still in the pool, and whose group has no entry waiting. Returns how many."""
-    free = select(Sample.content_id).join(Content).where(Sample.stage == Stage.POOL, ~Content.quarantined)
-    items = first_items(session, session.scalars(free.where(Sample.content_id.in_(content_ids))).all())
+    free = (
+        select(Sample.content_id, Sample.stage)
+        .join(Content)
+        .where(Sample.content_id.in_(content_ids), ~Content.quarantined)
+    )
+    items = first_items(session, [content for content, stage in session.execute(free) if stage == Stage.POOL])
     waiting, added = waiting_groups(session), 0
     for item in filter(None, map(items.get, content_ids)):
         if item.scan.content.group_id not in waiting:

@@ -98,5 +98,13 @@ def upgrade() -> None:
     op.add_column("selections", sa.Column("answered", sa.Boolean(), server_default=sa.false(), nullable=False))
     op.create_index(op.f("ix_selections_closed_at_reason"), "selections", ["closed_at", "reason"], unique=False)
     op.create_index(op.f("ix_selections_reason_created_at"), "selections", ["reason", "created_at"], unique=False)
+    op.drop_index(op.f("ix_scans_decision"), table_name="scans")
+    op.create_index(
+        "ix_contents_quarantined",
+        "contents",
+        ["id"],
+        sqlite_where=sa.text("quarantined = 1"),
+        postgresql_where=sa.text("quarantined"),
+    )
     op.execute("UPDATE models SET root = version, promoted_at = created_at")
     op.execute("UPDATE scans SET root = model")

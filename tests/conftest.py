@@ -1,3 +1,4 @@
+import os
 import signal
 import sys
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from pictures import blobs, photo_crop, write_classes
 from servers import Postgres, isolated_network
 from stores import Store
 
+# Inherited by the workers. Threads that spin while they wait would starve the other one.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 
@@ -77,7 +80,7 @@ def media_bundle(media_folder, tmp_path_factory):
 @pytest.fixture(scope="module")
 def no_route_out(scanner):
     """Whether this module's tests, and all that they start, are in a network namespace with only loopback."""
-    speech(1)  # The voices and backbones are downloaded by now.
+    speech(1), speech(1, voice=1)  # The voices and backbones are downloaded by now.
     with isolated_network() as isolated:
         yield isolated
 

@@ -94,6 +94,10 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self._http.close()
 
+    def forget_key(self) -> None:
+        """Every later call is refused."""
+        self._http.headers.pop("Authorization", None)
+
     def me(self) -> Key:
         return self._ask(Key, "GET", "/v1/me")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from fakesift.domain.classes import Decision, Label
+from fakesift.domain.classes import Decision, Label, Modality
 from fakesift.domain.limits import PREVIEW_S
 from fakesift.domain.report import Finding
 from fakesift.domain.service import PENDING, Status
@@ -98,12 +98,11 @@ def _sentence(finding: Finding) -> str:
     return f"{words.term(finding.technique)}{place}. {finding.summary}"
 
 
-def show_gallery(item_ids: list[str], key: str) -> None:
-    """Small blurred pictures, each of which opens its item."""
-    tiles = (
-        f'<a href="{widgets.item_address(one)}" target="_blank"><img alt="Item {number}" loading="lazy" '
-        f'src="{PREFIX}/items/{one}/preview?still=true"></a>'
-        for number, one in enumerate(map(escape, item_ids), 1)
-    )
-    shown = st.toggle("Reveal these", key=f"reveal {key}")
+def show_gallery(item_ids: list[str], modality: Modality, key: str) -> None:
+    """Small blurred pictures, or numbers for recordings, each of which opens its item."""
+    heard, tiles = modality is Modality.AUDIO, []
+    for number, one in enumerate(map(escape, item_ids), 1):
+        picture = f'<img alt="Item {number}" loading="lazy" src="{PREFIX}/items/{one}/preview?still=true">'
+        tiles.append(f'<a href="{widgets.item_address(one)}" target="_blank">{number if heard else picture}</a>')
+    shown = heard or st.toggle("Reveal these", key=f"reveal {key}")
     st.html(f'<div class="gallery {"" if shown else "blurred"}">{"".join(tiles)}</div>')

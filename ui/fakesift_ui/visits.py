@@ -47,7 +47,8 @@ class Site:
         return token
 
     def sign_out(self, cookies: Mapping[str, str]) -> None:
-        self._visits.pop(cookies.get(self.cookie, ""), None)
+        if visit := self._visits.pop(cookies.get(self.cookie, ""), None):
+            visit.client.forget_key()  # Another tab may still have buttons that hold it.
 
     def visit(self, cookies: Mapping[str, str]) -> Visit | None:
         visit = self._visits.get(cookies.get(self.cookie, ""))

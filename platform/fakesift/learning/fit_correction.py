@@ -13,7 +13,10 @@ from fakesift.models.correction import Correction, bounded
 from fakesift.models.sketch import Case, unit_rows
 
 MOST_CASES = 5000  # A fit takes the cube of this in time.
-FAKE_LOG_ODDS, REAL_LOG_ODDS = 4.0, -1.0  # A file that is past its own already teaches only to leave it there.
+# Where a file should score. One that is past that already teaches only to leave it there.
+REAL_LOG_ODDS = -1.0
+# Fakes are raised less when few real files show where they end, or those that resemble them would be flagged too.
+FAKE_LOG_ODDS, REAL_SHARES = (3.0, 4.0), (0.0, 0.6)
 LABEL_NOISE, REPLAY_NOISE, NEARNESS_NOISE = 0.08, 0.1, 0.2  # As shares of a signature's likeness to itself
 DISTRUST = 0.3  # The prior variance of a local change in the base's slope
 MISTAKE = 1.5  # In log-odds
@@ -31,7 +34,8 @@ def fit_correction(
 ) -> Correction | None:
     """None if no label disagrees with the base. Past the limit, the last of `taught` are used."""
     taught = [case for case in taught if teaches(case, analysis)][-MOST_CASES:]
-    errors = np.array([_error(case, analysis) for case in taught])
+    real_share = sum(case.label is Label.REAL for case in taught) / max(1, len(taught))
+    errors = np.array([_error(case, analysis, np.interp(real_share, REAL_SHARES, FAKE_LOG_ODDS)) for case in taught])
     if not (kind := analysis.learns_from) or not (mistaken := np.abs(errors) > MISTAKE).any():
         return None
     # Of every modality: the few videos alone would not stop "polished" from coming to mean "generated".
@@ -56,10 +60,10 @@ def fit_correction(
     return Correction(rows.T @ slabs + projection @ (embedded.T @ slabs))
 
 
-def _error(case: Case, analysis: Analysis) -> float:
+def _error(case: Case, analysis: Analysis, fake_log_odds: float) -> float:
     log_odds = case.sketch.log_odds
     if case.label is Label.REAL:
         return min(0.0, REAL_LOG_ODDS - log_odds[analysis.name])
     # A fake that another analysis of its class catches is no mistake of this one.
     surest = max(log_odds[one.name] for one in ANALYSES if case.label in one.labels and one.name in log_odds)
-    return max(0.0, FAKE_LOG_ODDS - surest)
+    return max(0.0, fake_log_odds - surest)

@@ -17,8 +17,10 @@ def spread_labels(taught: Sequence[Case], unlabelled: Sequence[Sketch]) -> list[
     """To the files that lie close to two or more labelled ones of their cluster, where all its labels agree."""
     weak = []
     for modality in Modality:
-        known = [case for case in taught if case.sketch.modality is modality][-MOST_UNLABELLED:]
-        unknown = [one for one in unlabelled if one.modality is modality][-MOST_UNLABELLED:]
+        known = [case for case in taught if case.sketch.modality is modality and case.sketch.signatures][
+            -MOST_UNLABELLED:
+        ]
+        unknown = [one for one in unlabelled if one.modality is modality and one.signatures][-MOST_UNLABELLED:]
         if not known or not unknown:
             continue
         likeness = np.sum(list(cosines([*(case.sketch for case in known), *unknown]).values()), axis=0)

@@ -45,6 +45,7 @@ def is_due(session: Session, modality: Modality) -> bool:
     last, window = last_check(session, modality), policy_of(session).drift_window
     windows = 1 if last else 2
     since = select(Sample.created_at).where(Sample.modality == modality, Sample.number > (last.through if last else 0))
+    since = since.where(Sample.root == live_terms(session).root)
     times = session.scalars(since.order_by(Sample.number).limit(windows * window)).all()
     return len(times) >= windows * window or (
         len(times) >= windows * _LEAST_IN_A_DAY and times[0] < now() - timedelta(1)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fakesift.domain.classes import Label
 from fakesift.learning.labels import LabelledFile
 from fakesift_services.cli.terminal import note, note_left_out, print_thresholds, progress
 
@@ -38,5 +39,7 @@ def adapt(
     if adapted.recalibrated:
         print(f"Half of your real {' and '.join(adapted.recalibrated)} files were held out to set the thresholds.")
     print_thresholds(bundle.thresholds)
+    if not any(case.label is Label.REAL for case in bundle.memory.taught):
+        note("Caution: no real file taught it, so real files that resemble these fakes will be flagged more often.")
     note("Measure it on other files with 'fakesift evaluate --model' before you rely on it.")
     print(f"Wrote model {bundle.version} to {out}")

@@ -29,6 +29,7 @@ def map_of(database: Database, files: FileStore, modality: Modality, by_class: b
         members = specimens(session, terms.root, Sample.content_id.in_(cluster_of), most=len(cluster_of))
         items = first_items(session, [one.content_id for one in newest + members])
         shown = list({one.content_id: one for one in newest + members if one.content_id in items}.values())
+        shown = [one for one in shown if Sketch.from_bytes(one.sketch).signatures]
         labelled = labelled_contents(session, terms.root, _LABELS) if by_class else []
     if by_class:
         cases = training_cases(labelled)
@@ -42,6 +43,10 @@ def map_of(database: Database, files: FileStore, modality: Modality, by_class: b
         )
         for item, (x, y) in zip((items[one.content_id] for one in shown), places.tolist(), strict=True)
     ]
+
+
+def forget_maps() -> None:
+    _by_look.cache_clear()
 
 
 @lru_cache(maxsize=len(Modality))

@@ -19,6 +19,7 @@ from fakesift.store.files import evidence_of, preview_of
 from fakesift.store.intake import Intake
 from fakesift.store.items import find_job
 from fakesift.store.schema import Item, Key, Scan
+from fakesift_services.loop.atlas import forget_maps
 from fakesift_services.loop.steward import Steward
 from fakesift_services.service.courier import Courier
 from fakesift_services.service.dispatcher import POLL_S, Dispatcher
@@ -92,7 +93,7 @@ class Service:
         """Remove what erasure left to do. What fails now is done in a later round."""
         with self._purging:
             while erasure.run_purges(self.database, self.files, forget_cached):
-                pass
+                forget_maps()
             self.database.scrub()
 
     async def _tidy(self) -> None:

@@ -142,4 +142,4 @@ def _map(seat: Seat, modality: Modality) -> None:
             )
             if shown := [one.id for one in points if chosen and one.cluster == chosen] or clicked:
                 st.caption(f"{min(len(shown), _MOST_TILES)} of {len(shown)}. Each opens its item.")
-                show_gallery(shown[:_MOST_TILES], "map")
+                show_gallery(shown[:_MOST_TILES], modality, "map")

@@ -36,7 +36,8 @@ def show(seat: Seat) -> None:
         if task.duplicate_count:
             others = f"{task.duplicate_count} duplicate{'s' * (task.duplicate_count > 1)}"
             st.checkbox(f"Give its {others} the same label", True, f"duplicates {task.id}")
-            show_gallery([one.id for one in task.duplicates], f"duplicates {task.id}")
+            show_gallery([one.id for one in task.duplicates], task.item.modality, f"duplicates {task.id}")
+    with media:
         st.text_input("Note, saved with your decision", key=f"note {task.id}", max_chars=10_000)
         with st.container(horizontal=True, vertical_alignment="center"):
             warning = "This hides the item and its copies from everyone but admins, and keeps them out of training."

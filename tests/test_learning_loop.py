@@ -186,6 +186,14 @@ def test_gate(base, taught, held_out, outcome):
     assert ruling.outcome == outcome, ruling.reasons
 
 
+def test_gate_rejects_flipped_labels_on_which_the_live_model_has_no_opinion(base):
+    taught, held_out = (flipped(traffic(seed, 600, new=30)) for seed in (1, 2))
+
+    _, ruling = put_forward(base, adapt(base, taught), held_out, Budget())
+
+    assert (ruling.outcome, any("suspects known real" in one for one in ruling.reasons)) == ("reject", True)
+
+
 def test_gate_rejects_a_gain_that_costs_the_known_fakes(base):
     taught = traffic(1, 20, new=20) + flipped(traffic(2, 0, known=60))
     forgetful = adapt(replace(base, replay=[]), taught).memory

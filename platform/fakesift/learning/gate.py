@@ -18,6 +18,7 @@ MOST_LOSS = 0.02  # Of recall on the reference
 _GENTLER = (0.7, 0.5, 0.3)
 _REALS_IN_RANGE = 10
 _REVERSED_AUC = 0.25
+_MOST_RISE = 0.15  # In mean log-odds. True labels gave at most 0.04, and 150 flipped ones of pictures at least 0.26.
 _BOUNDS = (5, 95)  # Each is a one-sided 95% bound.
 
 
@@ -46,7 +47,8 @@ def gate(live: Memory, candidate: Memory, held_out: Sequence[Case], budget: Budg
     """Neither model may have learned from the groups of `held_out`. Both share a base, whose reference is used."""
     trials = _trials(live, candidate, held_out, budget)
     new = _compare(trials) if trials else None
-    reference = [_compare([trial]) for trial in _trials(live, candidate, live.reference, budget)]
+    known = _trials(live, candidate, live.reference, budget)
+    reference = [_compare([trial]) for trial in known]
     against, doubts = [], []
     if not new:
         doubts.append(
@@ -61,6 +63,9 @@ def gate(live: Memory, candidate: Memory, held_out: Sequence[Case], budget: Budg
     for trial in trials:
         if np.percentile(trial.resampled(1.0)[1:, 0], _BOUNDS[1]) < _REVERSED_AUC:
             against.append(f"The {trial.modality} labels nearly reverse the live model's scores. Check them.")
+    for trial in known:
+        if np.diff(trial.log_odds[:, ~trial.fake], axis=0).mean() > _MOST_RISE:
+            against.append(f"It suspects known real {trial.modality} files more. Check the labels.")
     for one in reference:
         if one.gain.value <= -MOST_LOSS and one.gain.high < 0:
             against.append(f"It has forgotten known {one.modality} fakes: {_points(one.gain)}.")

@@ -143,7 +143,7 @@ class Scan(Row):
     finished_at: Mapped[datetime | None]
 
     # SQLite would work out a nested join for every scan, and only then look for the item.
-    content: Mapped[Content] = relationship(lazy="joined", innerjoin="unnested")
+    content: Mapped[Content] = relationship(lazy="joined", innerjoin="unnested")  # type: ignore[arg-type]
 
 
 class Item(Row):

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 from scipy.special import expit
 
@@ -69,8 +70,8 @@ def test_25_labels_of_one_class_adapt_the_default_model(cli, files, tmp_path):
 
 
 def test_faces_video_and_speech_adapt_and_a_sketch_gives_the_scans_score(cli, tmp_path):
-    makers = {
-        "deepfake/{}.png": lambda seed: encoded(side_by_side(portrait(seed, swapped=True), portrait(seed + 9))),
+    makers = {  # The default model disagrees with each label.
+        "deepfake/{}.png": lambda seed: encoded(side_by_side(portrait(seed), portrait(seed + 9))),
         "ai_generated/{}.mkv": lambda seed: movie(swaying(blobs(seed), 1)),
         "real/{}.wav": lambda seed: recording(speech(3, seed)),
     }
@@ -83,7 +84,7 @@ def test_faces_video_and_speech_adapt_and_a_sketch_gives_the_scans_score(cli, tm
 
     paths = sorted(tmp_path.glob("labels/*/1.*"))
     (before,), (after,) = (Learner(load_bundle(one)).sketched(paths) for one in (None, tmp_path / "ours"))
-    assert [new.score > old.score for old, new in zip(before, after, strict=True)] == [True, True, False]
+    assert [np.sign(new.score - old.score) for old, new in zip(before, after, strict=True)] == [1, 1, -1]
     predicted = expit(load_bundle(tmp_path / "ours").memory.log_odds([one.sketch for one in before]))
     assert predicted.tolist() == pytest.approx([one.score for one in after])
     assert [one.sketch.log_odds for one in after] == [pytest.approx(one.sketch.log_odds) for one in before]

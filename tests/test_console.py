@@ -307,6 +307,8 @@ def test_retrain_promote_roll_back_and_set_a_budget(up, admin):
     admin.sees("reviews a day")
     admin.press("Apply this budget")
     eventually(lambda: [one.summary["budget"]["review"] for one in up.admin.models() if one.live] == [0.2])
+    expect(admin.page.locator("table.rows tr", has_text="A new budget")).to_contain_text("Promoted")
+    admin.settled()
 
 
 def test_monitor_and_settings(up, admin):
@@ -327,7 +329,7 @@ def test_monitor_and_settings(up, admin):
         admin.page.get_by_text(part).first.click()
         admin.sees(text)
         admin.photograph(f"settings-{part}")
-    for schedule, answer in (("nightly", "not like cron"), ("0 4 * * 1", "Saved.")):
+    for schedule, answer in (("nightly", "not like cron"), ("0 4 * * 1", re.compile("^Saved"))):
         admin.page.get_by_label("Schedule, as for cron").fill(schedule)
         admin.press("Save")
         admin.sees(answer)

@@ -74,12 +74,12 @@ def _identity(case: Case) -> bytes:
     return b"".join(signature.tobytes() for signature in case.sketch.signatures.values())
 
 
-def _reals(cases: Sequence[Case], modality: Modality) -> list[Case]:
+def reals_of(cases: Sequence[Case], modality: Modality) -> list[Case]:
     return [case for case in cases if (case.label, case.sketch.modality) == (Label.REAL, modality)]
 
 
 def _own_tail(memory: Memory, modality: Modality) -> list[float] | None:
-    reals = _reals(memory.calibration, modality)
+    reals = reals_of(memory.calibration, modality)
     if not reals or (count := round(effective_count(reals))) < LEAST_REALS_FOR_THRESHOLDS:
         return None
     scores = expit(memory.log_odds([case.sketch for case in reals]))
@@ -88,7 +88,7 @@ def _own_tail(memory: Memory, modality: Modality) -> list[float] | None:
 
 def _raised_tail(memory: Memory, modality: Modality) -> list[float]:
     """The base's thresholds, raised as far as the correction raises the most suspect real files of the reference."""
-    if not (reals := [case.sketch for case in _reals(memory.reference, modality)]):
+    if not (reals := [case.sketch for case in reals_of(memory.reference, modality)]):
         return memory.base_tails[modality]
     top = max(1, round(_TOP_SHARE * len(reals)))
     before, after = (np.sort(one.log_odds(reals))[-top:].mean() for one in (replace(memory, corrections={}), memory))

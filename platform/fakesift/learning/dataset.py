@@ -15,6 +15,7 @@ from fakesift.media.parts import Kind
 from fakesift.models.reporting import why_absent
 
 Step = TypeVar("Step")
+CONTRADICTED = "an identical file has another label"
 
 
 class Progress(Protocol):
@@ -47,11 +48,11 @@ def why_unusable(extracted: Extracted) -> str | None:
     )
 
 
-def contradicted(files: Sequence[LabelledFile], results: Sequence[Extracted]) -> set[str]:
+def contradicted(files: Iterable[LabelledFile], content_hashes: Iterable[str]) -> set[str]:
     """The content hashes that were given more than one label."""
     labels = defaultdict(set)
-    for file, extracted in zip(files, results, strict=True):
-        labels[extracted.content_hash].add(file.label)
+    for file, content_hash in zip(files, content_hashes, strict=True):
+        labels[content_hash].add(file.label)
     return {content_hash for content_hash, given in labels.items() if len(given) > 1}
 
 

@@ -5,13 +5,13 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from fakesift.domain.classes import Label, Modality, Strategy
+from fakesift.domain.classes import Modality, Strategy
 from fakesift.domain.errors import LabelsError
 from fakesift.features.jobs import Job, RunnerFactory
 from fakesift.features.perceptual_hash import PerceptualHash
 from fakesift.features.pipeline import Pipeline
-from fakesift.learning.adapt import LEAST_REALS_FOR_THRESHOLDS, Adapted, adapt, effective_count
-from fakesift.learning.dataset import LeftOut, Progress, no_progress
+from fakesift.learning.adapt import LEAST_REALS_FOR_THRESHOLDS, Adapted, adapt, effective_count, reals_of
+from fakesift.learning.dataset import CONTRADICTED, LeftOut, Progress, contradicted, no_progress
 from fakesift.learning.drift import Drift, find_drift
 from fakesift.learning.fit_correction import teaches
 from fakesift.learning.labels import LabelledFile
@@ -106,15 +106,13 @@ class Learner:
         return [[found[path] for path in one if path in found] for one in named]
 
     def _cases(self, files: dict[str, LabelledFile], sketched: Sequence[Sketched]) -> list[Case]:
-        labels: dict[str, set[Label]] = {}
-        for one in sketched:
-            labels.setdefault(one.content_hash, set()).add(files[one.path].label)
+        disputed = contradicted((files[one.path] for one in sketched), (one.content_hash for one in sketched))
         cases = {}
         for one in sketched:
             file = files[one.path]
             case = Case(one.sketch, file.label, _anonymous(file.group or one.content_hash))
-            if len(labels[one.content_hash]) > 1:
-                self.left_out.append(LeftOut(one.path, "an identical file has another label"))
+            if one.content_hash in disputed:
+                self.left_out.append(LeftOut(one.path, CONTRADICTED))
             elif not any(teaches(case, analysis) for analysis in ANALYSES):
                 reason = f"no analysis that ran on this {case.sketch.modality} file finds {file.label}"
                 self.left_out.append(LeftOut(one.path, reason))
@@ -136,7 +134,7 @@ def _for_calibration(cases: Sequence[Case]) -> set[int]:
     """The ids of the real cases in half the groups, in each modality where those are enough to set thresholds."""
     held = set()
     for modality in Modality:
-        reals = [case for case in cases if (case.label, case.sketch.modality) == (Label.REAL, modality)]
+        reals = reals_of(cases, modality)
         spared = set(sorted({case.group for case in reals})[::2])
         if effective_count(own := [case for case in reals if case.group in spared]) >= LEAST_REALS_FOR_THRESHOLDS:
             held |= set(map(id, own))

@@ -18,6 +18,7 @@ from fakesift.features.slices import Slices
 from fakesift.learning.calibrate import fit_tail
 from fakesift.learning.curriculum import fakes_taught
 from fakesift.learning.dataset import (
+    CONTRADICTED,
     LeftOut,
     Progress,
     contradicted,
@@ -196,14 +197,14 @@ def _usable(
 ) -> tuple[list[LabelledFile], list[Lesson], list[Extracted]]:
     """Without the files that cannot be used, or any lesson from them. The files are numbered afresh."""
     own_results = [extracted for lesson, extracted in zip(lessons, results, strict=True) if lesson.stands_for_file]
-    disputed = contradicted(files, own_results)
+    disputed = contradicted(files, (extracted.content_hash for extracted in own_results))
     kept_files: list[LabelledFile] = []
     renumbered: dict[int | None, int | None] = {None: None}
     for number, (file, extracted) in enumerate(zip(files, own_results, strict=True)):
         if reason := why_unusable(extracted):
             left_out.append(LeftOut(str(file.path), reason))
         elif extracted.content_hash in disputed:
-            left_out.append(LeftOut(str(file.path), "an identical file has another label"))
+            left_out.append(LeftOut(str(file.path), CONTRADICTED))
         else:
             renumbered[number] = len(kept_files)
             kept_files.append(file)

@@ -28,7 +28,7 @@ def queue(service: Running) -> QueueState:
 @router.post("/v1/queue/claims")
 async def claim(service: Running, key: Caller) -> Turn:
     """The next item, which no other reviewer gets until the claim ends. Asking again renews the same claim."""
-    await service.steward.next_for(key)
+    await service.steward.claim_for(key)
     return await service.rows.read(_turn, key)
 
 

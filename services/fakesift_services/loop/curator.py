@@ -4,7 +4,8 @@ import asyncio
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 from sqlalchemy.orm import Session
@@ -63,7 +64,7 @@ class Curator:
             added = selections.enqueue(session, risky[: round(_RISK_SHARE * BATCH)], Reason.RISK)
         with self._database.reading() as session:
             pool = specimens(session, live_terms(session).root, Sample.stage == Stage.POOL, most=_POOL)
-            informative = self._most_informative(session, pool, BATCH - added)
+            informative = _Chooser(session, self.memory(session)).most_informative(pool, BATCH - added)
         with self._database.writing() as session:
             added += selections.enqueue(session, informative, Reason.INFORMATIVE)
             selections.enqueue(session, selections.riskiest(session, BATCH - added), Reason.RISK)
@@ -93,21 +94,33 @@ class Curator:
         """Half from the novel clusters. The rest of the window gives the real files that they must be told from."""
         count = min(_MOST_SENT_BY_DRIFT, -(-policy_of(session).daily_capacity // 2))
         inside = {one.content_id: one for members in clusters for one in members}
-        chosen = self._most_informative(session, list(inside.values()), count // 2)
+        chooser = _Chooser(session, self.memory(session))
+        chosen = chooser.most_informative(list(inside.values()), count // 2)
         outside = [one for one in window if one.content_id not in inside]
-        return chosen + self._most_informative(session, outside, count - len(chosen))
+        return chosen + chooser.most_informative(outside, count - len(chosen))
 
-    def _most_informative(self, session: Session, pool: Sequence[Specimen], count: int) -> list[str]:
+
+@dataclass
+class _Chooser:
+    session: Session
+    live: Memory
+
+    def most_informative(self, pool: Sequence[Specimen], count: int) -> list[str]:
         """None of the calibration split, where only audits are of use."""
         pool = [one for one in pool if one.stage == Stage.POOL and split_of(one.group) is not Split.CALIBRATION]
         if not pool:
             return []
-        root, memory = live_terms(session).root, self.memory(session)
-        known = _sketches(labelled_or_waiting(session, root, _KNOWN))
-        # The latest labels steer the choice before any model that has learned from them is live.
-        if latest := training_cases(labelled_contents(session, root, _KNOWN)):
-            memory = replace(adapt(memory, latest).memory, taught=())
-        return [pool[pick.index].content_id for pick in select(memory, _sketches(pool), count, known)]
+        return [pool[pick.index].content_id for pick in select(self._steered, _sketches(pool), count, self._known)]
+
+    @cached_property
+    def _known(self) -> list[Sketch]:
+        return _sketches(labelled_or_waiting(self.session, live_terms(self.session).root, _KNOWN))
+
+    @cached_property
+    def _steered(self) -> Memory:
+        """The latest labels steer the choice before any model that has learned from them is live."""
+        latest = training_cases(labelled_contents(self.session, live_terms(self.session).root, _KNOWN))
+        return replace(adapt(self.live, latest).memory, taught=()) if latest else self.live
 
 
 def _sketches(found: Sequence[Specimen]) -> list[Sketch]:

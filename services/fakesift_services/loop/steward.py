@@ -10,7 +10,7 @@ from fakesift.domain.service import Reason
 from fakesift.store import claims, rescans, rounds, selections
 from fakesift.store.database import Database
 from fakesift.store.files import FileStore
-from fakesift.store.schema import Key, Selection
+from fakesift.store.schema import Key
 from fakesift_services.loop.curator import Curator
 from fakesift_services.loop.retraining import on_ray, run_next_round
 from fakesift_services.service.loops import AsyncDatabase, forever
@@ -32,7 +32,7 @@ class Steward:
             forever(self._stock_up),
         )
 
-    async def next_for(self, key: Key) -> Selection | None:
+    async def claim_for(self, key: Key) -> None:
         """The queue is filled only while someone works on it, so that it holds what matters now."""
         if await self._rows.read(_is_short, key, 1) and not await self._rows.read(claims.claim_of, key):
             filling = asyncio.ensure_future(self.curator.run(self.curator.top_up, partial(_is_short, key=key, least=1)))
@@ -41,10 +41,8 @@ class Steward:
                 await asyncio.wait([filling], timeout=_GLANCE_S)
             if filling.done():
                 filling.result()
-        entry = await self._rows.write(claims.claim_next, key)
-        if entry and not self._reviewers.full():
+        if await self._rows.write(claims.claim_next, key) and not self._reviewers.full():
             self._reviewers.put_nowait(key)
-        return entry
 
     async def _stock_up(self) -> None:
         """While the reviewer is busy, so that none waits for the choosing."""

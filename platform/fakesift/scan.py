@@ -10,7 +10,7 @@ from fakesift.domain.errors import BundleError, MediaError
 from fakesift.domain.files import writable_folder
 from fakesift.domain.report import Report
 from fakesift.features.jobs import Extracted, Job, RunnerFactory
-from fakesift.features.pipeline import Pipeline
+from fakesift.features.workers import Workers
 from fakesift.media.credentials import CredentialReader, read_trust_list
 from fakesift.media.sources import Source, opened, walk
 from fakesift.models.bundle import load_bundle
@@ -35,7 +35,7 @@ class Scanner:
         profile: Profile | str = Profile.DEFAULT,
         evidence: str | os.PathLike[str] | None = None,
         trust_list: str | os.PathLike[str] | None = None,
-        runner: RunnerFactory = Pipeline,
+        runner: RunnerFactory = Workers,
     ) -> None:
         """With `evidence`, pictures of each file's findings are written under that folder.
 

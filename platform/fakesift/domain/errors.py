@@ -46,4 +46,4 @@ class OverloadError(FakesiftError):
 
 
 class ClusterError(FakesiftError):
-    """Ray cannot be started or reached, or lost the work."""
+    """Ray or the worker processes cannot be started or reached, or lost the work."""

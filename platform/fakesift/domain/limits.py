@@ -10,6 +10,8 @@ MAX_PICTURE_FRAMES = 5000
 MAX_FRAME_PIXELS = 8192 * 4320
 MAX_DURATION_S = 6 * 3600
 MAX_STREAMS = 16
+MOST_WORKING_BYTES = 4 * 1024**3  # For one file, beyond the networks
+MOST_STALL_S = 300  # Without finishing any part of a file
 PREVIEW_S = {Modality.VIDEO: 20, Modality.AUDIO: 120}  # One part of a preview
 
 MIN_PICTURE_SIDE_PX = 64

@@ -1,19 +1,20 @@
-"""CLIP's ViT-B/16 from timm, run only as far as it is wanted."""
+"""CLIP's ViT-B/16, run only as far as it is wanted. timm takes longer to import than all this takes to load."""
 
+from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import timm
 import torch
-from PIL import Image
 from safetensors import safe_open
-from timm.models.vision_transformer import checkpoint_filter_fn
+from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn.functional import silu
 
-from fakesift.features.transformer import Block, dense, fastest_dtype, norm
+from fakesift.features.batching import Describer, describer
+from fakesift.features.cores import sharing_cores
+from fakesift.features.hardware import Precision, fastest_precision
+from fakesift.features.int8 import Int8Dense
+from fakesift.features.transformer import Block, Layer, dense, norm, with_scaled_queries
 from fakesift.features.weights import HubFile, verified_weights
 
 ARCHITECTURE = "vit_base_patch16_clip_quickgelu_224.openai"
@@ -21,63 +22,76 @@ WEIGHTS = HubFile(
     "timm/vit_base_patch16_clip_224.openai", "977e3dd0ec55ab8da155f2fbeb6b5f54948b6e3d", "open_clip_model.safetensors"
 )
 SHA256 = "4b8699299b1e8997753c64b052ba32031449d5d853f55a039148560ee02b820f"
+USUAL_INPUTS = Path(__file__).with_name("clip_inputs.safetensors")  # From fakesift.learning.usual_inputs
 SIDE_PX = 224
 GRID = 14  # Patches to a side
 DEPTH = 11
+_MEAN, _DEVIATION = 255 * torch.tensor([[0.48145466, 0.4578275, 0.40821073], [0.26862954, 0.26130258, 0.27577711]])
 _QUICK_GELU_SLOPE = 1.702
 
 
 class Clip:
-    """Takes RGB pixels of SIDE_PX square. Works in bf16 where the processor is fast at it, and otherwise in fp32."""
+    def __init__(self, weights: Path, precision: Precision) -> None:
+        self._path, self._precision = weights, precision
+        self._usual = load_file(USUAL_INPUTS) if precision.int8 else {}
+        filters, first, places = self._read("conv1.weight", "class_embedding", "positional_embedding")
+        exactly = Precision(device=precision.device)  # bf16 has fewer digits than a pixel, and would blur the grain.
+        self._patch = dense(filters.permute(0, 2, 3, 1).flatten(1), torch.zeros(len(filters)), exactly)
+        self._first, self._places = first.to(precision.device), places.to(precision.device)
+        self._mean, self._deviation = _MEAN.to(precision.device), _DEVIATION.to(precision.device)
+        scale, shift = self._read("ln_pre.weight", "ln_pre.bias")
+        self._norm = norm(scale, shift, precision)
+        with sharing_cores() as pool:
+            self.blocks = list(pool.map(self._block, range(DEPTH)))
 
-    def __init__(self, weights: Path, dtype: torch.dtype) -> None:
-        self.dtype = dtype
-        with safe_open(weights, "pt") as file:
-            tower = {name: file.get_tensor(name) for name in file.keys() if name.startswith("visual.")}  # noqa: SIM118
-        with torch.device("meta"):  # Random initial weights would take a second to draw.
-            model: Any = timm.create_model(ARCHITECTURE)
-        model.load_state_dict(checkpoint_filter_fn(tower, model), assign=True)
-        model.requires_grad_(False).eval()
-        self.blocks = [_block(block, dtype) for block in model.blocks[:DEPTH]]
-        model.blocks = torch.nn.Sequential()
-        self._stem = model.to(dtype)
-        self._mean, self._deviation = (255 * torch.tensor(model.pretrained_cfg[name]) for name in ("mean", "std"))
+    def embed(self, pixels: Tensor) -> Tensor:
+        """From (batch, SIDE_PX, SIDE_PX, 3) in RGB, what the first block takes: the class token, then the patches."""
+        rows = ((pixels - self._mean) / self._deviation).view(len(pixels), GRID, SIDE_PX // GRID, GRID, -1)
+        patches = self._patch(rows.transpose(2, 3).reshape(len(pixels), GRID * GRID, -1))
+        return self._norm(torch.cat([self._first.expand(len(pixels), 1, -1), patches], 1) + self._places)
 
-    def embed(self, pixels: Image.Image) -> Tensor:
-        """What the first block takes: the class token, then the patches row by row."""
-        levels = (torch.from_numpy(np.array(pixels)) - self._mean) / self._deviation
-        patches = self._stem.patch_embed(levels.permute(2, 0, 1)[None].to(self.dtype))
-        tokens: Tensor = self._stem.norm_pre(self._stem._pos_embed(patches))[0]
-        return tokens
-
-    @torch.inference_mode()
-    def class_tokens(self, pixels: Image.Image, depth: int) -> Tensor:
-        """The class token after each of the first `depth` blocks: (depth, 768)."""
+    def class_tokens(self, pixels: Tensor, depth: int) -> Tensor:
+        """The class token after each of the first `depth` blocks: (batch, depth, 768)."""
         tokens, found = self.embed(pixels), []
         for number, block in enumerate(self.blocks[:depth], 1):
             tokens = block.attend(tokens, wanted=1 if number == depth else None)
-            tokens = tokens + block.narrow(block.hidden(tokens))
-            found.append(tokens[0])
-        return torch.stack(found).float()
+            tokens = block.narrow(block.hidden(tokens)).add_(tokens)
+            found.append(tokens[:, 0].clone())
+        return torch.stack(found, 1)
+
+    def _block(self, number: int) -> Block:
+        def pair(name: str) -> tuple[Tensor, Tensor]:
+            weight, bias = self._read(*(f"transformer.resblocks.{number}.{name}{part}" for part in ("weight", "bias")))
+            return weight, bias
+
+        def layer(name: str, weight: Tensor, bias: Tensor) -> Layer:
+            if self._precision.int8:
+                return Int8Dense(weight, bias, *self._usual[f"{number}.{name}"].float())
+            return dense(weight, bias, self._precision)
+
+        narrow_weight, narrow_bias = pair("mlp.c_proj.")
+        return Block(
+            attention_norm=norm(*pair("ln_1."), self._precision),
+            qkv=layer("qkv", *map(with_scaled_queries, pair("attn.in_proj_"))),
+            project=layer("project", *pair("attn.out_proj.")),
+            mlp_norm=norm(*pair("ln_2."), self._precision),
+            # QuickGELU(x) = SiLU(1.702 x) / 1.702, and SiLU is one pass over memory where QuickGELU is three.
+            widen=layer("widen", *(one * _QUICK_GELU_SLOPE for one in pair("mlp.c_fc."))),
+            activate=partial(silu, inplace=True),
+            narrow=layer("narrow", narrow_weight / _QUICK_GELU_SLOPE, narrow_bias),
+            products=self._precision.products,
+        )
+
+    def _read(self, *names: str) -> list[Tensor]:
+        """Copies, so that the file's pages do not stay in memory."""
+        with safe_open(self._path, "pt") as file:
+            return [file.get_tensor(f"visual.{name}").to(torch.float32, copy=True) for name in names]
 
 
-def shared_clip(sha256: str | None) -> Clip:
-    """One copy serves all extractors."""
-    return _loaded(verified_weights(WEIGHTS, sha256), fastest_dtype())
+def clip_describer(sha256: str | None, describe: Callable[[Clip, Tensor], Tensor]) -> Describer:
+    """One copy of the weights serves all extractors."""
+    weights, precision = verified_weights(WEIGHTS, sha256), fastest_precision()
+    return describer(partial(describe, _loaded(weights, precision)), precision.device)
 
 
 _loaded = lru_cache(maxsize=1)(Clip)
-
-
-def _block(block: Any, dtype: torch.dtype) -> Block:
-    attention, mlp = block.attn, block.mlp
-    return Block(
-        attention_norm=norm(block.norm1.weight, block.norm1.bias, dtype),
-        qkv=dense(attention.qkv.weight, attention.qkv.bias, dtype),
-        project=dense(attention.proj.weight, attention.proj.bias, dtype),
-        mlp_norm=norm(block.norm2.weight, block.norm2.bias, dtype),
-        # QuickGELU(x) = SiLU(1.702 x) / 1.702, and SiLU is one pass over memory where QuickGELU is three.
-        widen=dense(mlp.fc1.weight * _QUICK_GELU_SLOPE, mlp.fc1.bias * _QUICK_GELU_SLOPE, dtype),
-        activate=partial(silu, inplace=True),
-        narrow=dense(mlp.fc2.weight / _QUICK_GELU_SLOPE, mlp.fc2.bias, dtype),
-    )

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from fakesift.features.sighting import Sighting
 from fakesift.media.parts import Kind
 
+IDENTITY = "facenet"  # The extractor whose vectors say who a face is
+
 
 @dataclass(frozen=True)
 class Extraction:
@@ -41,7 +43,7 @@ class ExtractorSpec:
 class Extractor(Protocol):
     """Called from several threads at once, with parts of its `kind`.
 
-    One part at a time: a processor is no faster on more, and bf16 rounds differently at each batch size.
+    One part at a time, since a processor is no faster on more. `describer` joins the threads' parts for a GPU.
     """
 
     # Part of the cache key and of every bundle: raise the version whenever the numbers change.

@@ -4,10 +4,12 @@ from typing import ClassVar
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn.functional import layer_norm
 
-from fakesift.features.clip import GRID, SHA256, shared_clip
+from fakesift.features.clip import GRID, SHA256, Clip, clip_describer
 from fakesift.features.extractor import Extraction, ExtractorSpec
+from fakesift.features.hardware import fastest_precision
 from fakesift.media.parts import FaceCrop, Kind
 
 FIRST_BLOCK = 8  # Counted from 1
@@ -26,22 +28,26 @@ class FaceRegions:
     kind: ClassVar = Kind.FACE
 
     def __init__(self, spec: ExtractorSpec) -> None:
-        self._clip = shared_clip(spec.weights_sha256)
-        self.precision = str(self._clip.dtype)
-        inner, mouth = regions = torch.zeros(2, GRID, GRID)
-        inner[_INNER] = mouth[_MOUTH] = 1
-        self._regions = regions.flatten(1) / regions.sum((1, 2))[:, None]
+        self._describe = clip_describer(spec.weights_sha256, _pooled)
+        self.precision = str(fastest_precision())
 
-    @torch.inference_mode()
     def extract(self, part: FaceCrop) -> Extraction:
-        tokens, pooled = self._clip.embed(part.pixels), []
-        for number, block in enumerate(self._clip.blocks, 1):
-            tokens = block.attend(tokens)
-            hidden = block.hidden(tokens)
-            tokens = tokens + block.narrow(hidden)
-            if number >= FIRST_BLOCK:
-                levelled = layer_norm(tokens, tokens.shape[-1:]).float()
-                pooled += [levelled[:1], self._regions @ levelled[1:]]
-            if number == HIDDEN_BLOCK:
-                mouth_units = self._regions[1] @ hidden[1:].float()
-        return Extraction(vector=torch.cat([torch.cat(pooled).flatten(), mouth_units]).half().numpy())
+        return Extraction(vector=self._describe(np.array(part.pixels)))
+
+
+def _pooled(clip: Clip, faces: Tensor) -> Tensor:
+    tokens, pooled = clip.embed(faces), []
+    for number, block in enumerate(clip.blocks, 1):
+        tokens = block.attend(tokens)
+        hidden = block.hidden(tokens)
+        tokens = block.narrow(hidden).add_(tokens)
+        if number >= FIRST_BLOCK:
+            levelled = layer_norm(tokens, tokens.shape[-1:])
+            pooled += [levelled[:, 0], _mean(levelled, _INNER), _mean(levelled, _MOUTH)]
+        if number == HIDDEN_BLOCK:
+            mouth_units = _mean(hidden, _MOUTH)
+    return torch.cat([*pooled, mouth_units], 1)
+
+
+def _mean(tokens: Tensor, region: tuple[slice, slice]) -> Tensor:
+    return tokens[:, 1:].unflatten(1, (GRID, GRID))[:, *region].mean((1, 2))

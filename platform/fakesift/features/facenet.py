@@ -10,12 +10,11 @@ from urllib.request import urlopen
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from PIL import Image
 
 from fakesift.domain.errors import WeightsError
 from fakesift.domain.files import replacing
-from fakesift.features.extractor import Extraction, ExtractorSpec
+from fakesift.features.extractor import IDENTITY, Extraction, ExtractorSpec
 from fakesift.features.weights import checksum, supplied_folder, verified
 from fakesift.media.parts import FaceCrop, Kind
 
@@ -27,7 +26,7 @@ _SIDE_PX = 160
 class FaceNet:
     """Gives a head of its own, and the drift of identity along a track, since a swap's likeness wavers."""
 
-    current: ClassVar = ExtractorSpec("facenet", 1)
+    current: ClassVar = ExtractorSpec(IDENTITY, 1)
     kind: ClassVar = Kind.FACE
     precision = "float32"
 
@@ -48,12 +47,6 @@ class FaceNet:
         levels = torch.from_numpy(np.array(part.pixels.resize((_SIDE_PX, _SIDE_PX), Image.Resampling.BILINEAR)))
         embedding = self._network(((levels - 127.5) / 128)[None].permute(0, 3, 1, 2))
         return Extraction(vector=embedding[0].half().numpy())
-
-
-def identity_drift(embeddings: NDArray[np.float16]) -> float:
-    """The mean cosine distance from each face of a track to the next. NaN for a single face."""
-    unit = embeddings.astype(float)
-    return float(1 - (unit[1:] * unit[:-1]).sum(axis=1).mean()) if len(unit) > 1 else np.nan
 
 
 def weights_path() -> Path:

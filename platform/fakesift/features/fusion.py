@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
-import timm
 import torch
-import torchvision
 from PIL import Image
 from safetensors.torch import load_file
 from torch import nn
@@ -67,6 +65,9 @@ def _files() -> dict[str, Path]:
 
 
 def _load(name: str, path: Path) -> Any:
+    import timm  # Slow to import, and the default model needs neither.
+    import torchvision
+
     network: Any
     if name in FROM_HUB:
         network = timm.create_model(name)

@@ -1,7 +1,9 @@
 """What is asked of a runner, and what comes back."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, wait
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import BinaryIO, Protocol
 
 from fakesift.features.extractor import ExtractorSpec
@@ -46,3 +48,15 @@ class Runner(Protocol):
 
 
 RunnerFactory = Callable[[Sequence[ExtractorSpec]], Runner]
+
+
+def as_they_finish(
+    pool: Executor, do: Callable[[int, Job], Extracted], jobs: Sequence[Job], ahead: int
+) -> Iterator[Extracted]:
+    """Only `ahead` are begun or unread at a time, so memory does not grow with the number of jobs."""
+    waiting = enumerate(jobs)
+    running = {pool.submit(do, *job) for job in islice(waiting, ahead)}
+    while running:
+        done, running = wait(running, return_when=FIRST_COMPLETED)
+        running |= {pool.submit(do, *job) for job in islice(waiting, len(done))}
+        yield from (future.result() for future in done)

@@ -1,14 +1,16 @@
 """MobileNetV2 over a whole frame, deciding of each block whether it was cloned, spliced or inpainted."""
 
-from typing import Any
+from copy import deepcopy
+from typing import Any, Self
 
 import numpy as np
-import timm
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.functional import avg_pool2d, pixel_unshuffle
+from torch.nn.functional import pad, pixel_unshuffle
 
+from fakesift.features.convolutions import RELU, Norm, fuse
+from fakesift.features.mobilenet import MobileNet
 from fakesift.features.weights import HubFile
 
 ARCHITECTURE = "mobilenetv2_100.ra_in1k"
@@ -22,11 +24,11 @@ _RESIDUAL_LEVELS = 4
 class Localiser(nn.Module):
     """The backbone stops at stride 16: its later stages know what things are, and forget how their edges look."""
 
-    def __init__(self, backbone: Any = None) -> None:
+    def __init__(self, backbone: MobileNet | None = None) -> None:
         super().__init__()
-        backbone = backbone or timm.create_model(ARCHITECTURE)
+        backbone = backbone or MobileNet()
         self.stem, self.residual_stem = backbone.conv_stem, nn.Conv2d(3, 32, 3, 2, 1, bias=False)
-        self.fine, self.coarse = nn.Sequential(backbone.bn1, *backbone.blocks[:3]), backbone.blocks[3:5]
+        self.fine, self.coarse = nn.Sequential(backbone.bn1, *backbone.blocks[:3]), backbone.blocks[3:]
         self.mix = _layer(4 * 32 + 96, FEATURES, 1)
         self.context = nn.ModuleList(_layer(FEATURES, FEATURES, 3, dilation) for dilation in (1, 2, 3))
         self.decide = nn.Conv2d(FEATURES, 2, 1)
@@ -38,17 +40,36 @@ class Localiser(nn.Module):
         """
         levels = frames.permute(0, 3, 1, 2).float()
         # Grain is a few levels deep, and would be lost beside the picture itself.
-        residual = (levels - avg_pool2d(levels, 3, 1, 1, count_include_pad=False)) / _RESIDUAL_LEVELS
+        residual = (levels - _local_means(levels)) / _RESIDUAL_LEVELS
         fine = self.fine(self.stem((levels - 115) / 58) + self.residual_stem(residual.clamp(-2, 2)))
         features = self.mix(torch.cat([pixel_unshuffle(fine, 2), self.coarse(fine)], 1))
         for layer in self.context:
             features = features + layer(features)
         return features, self.decide(features).float()
 
+    def for_scanning(self, dtype: torch.dtype) -> Self:
+        """The first block, which sees the grain, and the head stay in fp32: they would lose most by rounding."""
+        quick = deepcopy(self)
+        for stages in (quick.fine[2:], quick.coarse):
+            fuse(stages, dtype)
+        fuse(quick, torch.float32)
+        return quick
+
+
+def _local_means(levels: Tensor) -> Tensor:
+    """Of 3 x 3 pixels, or those that are in the picture. avg_pool2d takes ten times as long on three colours."""
+
+    def sums(maps: Tensor) -> Tensor:
+        padded = pad(maps.permute(0, 2, 3, 1), (0, 0, 1, 1, 1, 1))
+        rows = (padded[:, :-2] + padded[:, 1:-1]).add_(padded[:, 2:])
+        return (rows[:, :, :-2] + rows[:, :, 1:-1]).add_(rows[:, :, 2:]).permute(0, 3, 1, 2)
+
+    return sums(levels).div_(sums(torch.ones_like(levels[:1])))
+
 
 def _layer(inputs: int, outputs: int, side: int, dilation: int = 1) -> nn.Module:
     convolution = nn.Conv2d(inputs, outputs, side, padding=dilation * (side // 2), dilation=dilation, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+    return nn.Sequential(convolution, Norm(outputs, RELU))
 
 
 def by_block(cells: NDArray[Any]) -> NDArray[np.float32]:

@@ -2,53 +2,56 @@
 
 import io
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
-from itertools import islice
 from typing import BinaryIO
 
 import torch
 
-from fakesift.domain.classes import Modality
 from fakesift.domain.errors import MediaError
 from fakesift.features.cache import FeatureCache
 from fakesift.features.cores import sharing_cores, use_threads
 from fakesift.features.extractor import Extractor, ExtractorSpec
-from fakesift.features.jobs import Extracted, Job
+from fakesift.features.jobs import Extracted, Job, as_they_finish
 from fakesift.features.registry import extractor_for
 from fakesift.features.table import FeatureTable
+from fakesift.media.headers import modality_of_file
 from fakesift.media.parts import Facts, Kind, Part
-from fakesift.media.reading import KINDS_OF, READER_VERSION, modality_of_file, reading
+from fakesift.media.reading import KINDS_OF, READER_VERSION, reading
 from fakesift.media.sources import content_hash, opened
 
 _SLOW_TO_HASH_BYTES = 100 * 1024**2
 
 
 class Pipeline:
-    """The runner that works in this process. Ray's actors each hold one."""
+    """The runner that works on this process's threads. Each of `Workers` holds one.
 
-    def __init__(self, specs: Sequence[ExtractorSpec], *, cache: bool = True) -> None:
+    Extractors that are `given`, by name, are not made here. `on_part` is told of each part that is done.
+    """
+
+    def __init__(
+        self,
+        specs: Sequence[ExtractorSpec],
+        *,
+        cache: bool = True,
+        given: Mapping[str, Extractor] | None = None,
+        on_part: Callable[[], None] = lambda: None,
+    ) -> None:
         self._extractors: dict[Kind, dict[ExtractorSpec, Extractor]] = {}
         for spec in specs:
-            extractor = extractor_for(spec)(spec)
-            self._extractors.setdefault(extractor.kind, {})[spec] = extractor
-        self._cache = FeatureCache() if cache else None
+            made = extractor_for(spec)
+            self._extractors.setdefault(made.kind, {})[spec] = (given or {}).get(spec.name) or made(spec)
+        self._cache, self._on_part = FeatureCache() if cache else None, on_part
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Extracted]:
         """Use every core that torch may, and yield results as they finish."""
-        workers = min(torch.get_num_threads(), len(jobs))
-        if workers <= 1:
+        threads = min(torch.get_num_threads(), len(jobs))
+        if threads <= 1:
             yield from map(self._do, range(len(jobs)), jobs)
             return
-        # One thread a file beats all threads on each file: decoding overlaps, and no core waits for another.
-        waiting = enumerate(jobs)
-        with sharing_cores(workers) as pool:
-            running = {pool.submit(self._do, *job) for job in islice(waiting, 2 * workers)}
-            while running:
-                done, running = wait(running, return_when=FIRST_COMPLETED)
-                running |= {pool.submit(self._do, *job) for job in islice(waiting, len(done))}
-                yield from (future.result() for future in done)
+        with sharing_cores(threads) as pool:
+            yield from as_they_finish(pool, self._do, jobs, 2 * threads)
 
     def cache_key(self, digest: str, job: Job, kind: Kind) -> str:
         made_by = (
@@ -91,9 +94,10 @@ class Pipeline:
         rows = defaultdict(list)
         with reading(file, kinds, cores) as (facts, parts):
             wanted = (part for part in parts if part.kind in kinds)
-            alongside = cores > 1 and facts.modality is not Modality.IMAGE
-            for kind, row in self._rows_alongside(wanted, cores) if alongside else map(self._row, wanted):
+            # No part is split among threads: sums in another order would round otherwise, and the score would change.
+            for kind, row in self._rows_alongside(wanted, cores) if cores > 1 else map(self._row, wanted):
                 rows[kind].append(row)
+                self._on_part()
         return facts, {kind: FeatureTable.joined(rows[kind]) for kind in kinds}
 
     def _row(self, part: Part) -> tuple[Kind, FeatureTable]:

@@ -16,6 +16,7 @@ from fakesift.features.copy_move.judge import MEASURES, TwinJudge
 from fakesift.features.copy_move.measures import drawn_measures
 from fakesift.features.copy_move.twins import Twins, find_twins
 from fakesift.features.frame_head import FrameHead
+from fakesift.features.hardware import processor_precision
 from fakesift.features.localiser import FEATURES, Localiser
 from fakesift.media.detail import in_whole_blocks
 
@@ -28,28 +29,37 @@ _LEAST_HEAT = -9
 class Look:
     """At some frames. `cells` is (frames, channels, rows, columns): the localiser's features, then its two outputs.
 
-    `twins` are in the first frame, and `seams` has the localiser's highest log-odds in each of their regions.
+    `twins` are in the first frame.
     """
 
     frames: NDArray[np.uint8]
     cells: Tensor
     twins: list[Twins]
-    seams: Floats
+
+    @cached_property
+    def covers(self) -> list[list[Floats]]:
+        return [[_cover(region, self.cells[0, 0].numpy()) for region in one.regions] for one in self.twins]
+
+    @cached_property
+    def seams(self) -> Floats:
+        """The localiser's highest log-odds in each region of each pair."""
+        heat = self.cells[0, -2].numpy()
+        return np.reshape([heat[one > 0].max(initial=_LEAST_HEAT) for pair in self.covers for one in pair], (-1, 2))
 
     @cached_property
     def measures(self) -> Floats:
         """What the judge takes: a row for each pair, ending with the localiser's features that both regions have."""
         own = [[value for _, value in sorted(one.measures.items())] for one in self.twins]
         cells, rows = self.cells[0, :FEATURES].numpy(), []
-        for twins, known, seams in zip(self.twins, own, np.sort(self.seams), strict=True):
-            covers = [_cover(region, cells[0]) + 1e-6 for region in twins.regions]
-            seen = np.minimum(*((cells * cover).sum(axis=(1, 2)) / cover.sum() for cover in covers))
-            rows.append([*known, *seams, *drawn_measures(self.frames[0], twins.regions[0]), *seen])
+        drawn = drawn_measures(self.frames[0], [one.regions[0] for one in self.twins])
+        for known, seams, looks, covers in zip(own, np.sort(self.seams), drawn, self.covers, strict=True):
+            seen = np.minimum(*((cells * (cover + 1e-6)).sum(axis=(1, 2)) / (cover + 1e-6).sum() for cover in covers))
+            rows.append([*known, *seams, *looks, *seen])
         return np.array(rows, np.float32).reshape(-1, MEASURES)
 
 
 class RegionNetworks(nn.Module):
-    """In fp32 on every processor: they are small, and their thresholds must not depend on where they run."""
+    """They are small, and stay on the processor."""
 
     def __init__(self, localiser: Localiser | None = None) -> None:
         super().__init__()
@@ -72,6 +82,10 @@ class RegionNetworks(nn.Module):
         state = self.state_dict().items()
         return save({name: (one.half() if one.ndim == 4 else one).contiguous() for name, one in state})
 
+    @cached_property
+    def _quick_localiser(self) -> Localiser:
+        return self.localiser.for_scanning(processor_precision().products)
+
     @torch.inference_mode()
     def look(self, frames: NDArray[np.uint8]) -> Look:
         grey = cv2.cvtColor(frames[0], cv2.COLOR_RGB2GRAY)
@@ -80,10 +94,8 @@ class RegionNetworks(nn.Module):
         if (size := in_whole_blocks(*grey.shape[::-1])) != grey.shape[::-1]:
             method = cv2.INTER_AREA if size[0] * size[1] < 0.8 * grey.size else cv2.INTER_CUBIC
             frames = np.array([cv2.resize(frame, size, interpolation=method) for frame in frames])
-        cells = torch.cat([torch.cat(self.localiser(torch.tensor(frame[None])), 1) for frame in frames])
-        heat = cells[0, -2].numpy()
-        seams = [heat[_cover(region, heat) > 0].max(initial=_LEAST_HEAT) for one in twins for region in one.regions]
-        return Look(frames, cells, twins, np.reshape(seams, (-1, 2)))
+        cells = torch.cat([torch.cat(self._quick_localiser(torch.tensor(frame[None])), 1) for frame in frames])
+        return Look(frames, cells, twins)
 
     @torch.inference_mode()
     def judge_twins(self, look: Look) -> Floats:

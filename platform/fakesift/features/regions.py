@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fakesift.domain.classes import Edit
 from fakesift.features.copy_move.proposals import moved
 from fakesift.features.extractor import Extraction, ExtractorSpec
+from fakesift.features.hardware import processor_precision
 from fakesift.features.localiser import by_block
 from fakesift.features.region_networks import Look, RegionNetworks
 from fakesift.features.sighting import COPY_MATCH, LOCALISER, LSTM, Mark, Sighting
@@ -26,10 +27,10 @@ class Regions:
 
     current: ClassVar = ExtractorSpec("regions", 1)
     kind: ClassVar = Kind.DETAIL
-    precision = "float32"
 
     def __init__(self, spec: ExtractorSpec) -> None:
         self._networks = RegionNetworks.from_bytes(spec.trained)
+        self.precision = str(processor_precision().products)
 
     @torch.inference_mode()
     def extract(self, part: Detail) -> Extraction:

@@ -1,6 +1,6 @@
 """Every extractor, by name. A new one is a new file and one entry here."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from fakesift.domain.errors import BundleError
 from fakesift.features.acoustics import Acoustics
@@ -8,6 +8,7 @@ from fakesift.features.extractor import Extractor, ExtractorSpec
 from fakesift.features.face_vit import FaceRegions
 from fakesift.features.facenet import FaceNet
 from fakesift.features.fusion import Fusion
+from fakesift.features.hardware import has_gpu
 from fakesift.features.perceptual_hash import PerceptualHash
 from fakesift.features.regions import Regions
 from fakesift.features.slices import Slices
@@ -38,6 +39,12 @@ def specs_for_training(kinds: Collection[Kind]) -> tuple[ExtractorSpec, ...]:
     frozen = (one for one in EXTRACTORS if one.kind in kinds and one not in (Regions, Fusion, PerceptualHash))
     specs = (FaceNet.installed() if one is FaceNet else one.current for one in frozen)
     return tuple(filter(None, specs))
+
+
+def gpu_extractors(specs: Sequence[ExtractorSpec]) -> dict[str, Extractor]:
+    """Those that would use a GPU, if there is one."""
+    heavy = (spec for spec in specs if extractor_for(spec) in (VitBlocks, FaceRegions, WhisperLayers))
+    return {spec.name: extractor_for(spec)(spec) for spec in heavy if has_gpu()}
 
 
 def extractor_for(spec: ExtractorSpec) -> type[Extractor]:

@@ -1,4 +1,4 @@
-"""A transformer block with its norms first, in the forms that a processor does fastest."""
+"""A transformer block with its norms first, in the forms that each machine does fastest."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,32 +8,35 @@ import torch
 from torch import Tensor
 from torch.nn.functional import layer_norm, linear
 
+from fakesift.features.hardware import Precision
+from fakesift.features.int8 import USUAL_TOKENS
+
 Layer = Callable[[Tensor], Tensor]
-_HEAD_WIDTH = 64
-_USUAL_TOKENS = 197
+HEAD_WIDTH = 64
 
 
-def fastest_dtype() -> torch.dtype:
-    """bf16 where the processor has instructions for it. The second test heeds ONEDNN_MAX_CPU_ISA."""
-    fast = torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    return torch.bfloat16 if fast else torch.float32
+def dense(weight: Tensor, bias: Tensor, precision: Precision) -> Layer:
+    dtype = precision.products
+    weight, bias = weight.to(precision.device, dtype), bias.to(precision.device, dtype)
+    if weight.is_cuda or not torch.backends.mkldnn.is_available():
+        return lambda tokens: linear(tokens.to(dtype), weight, bias).float()
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight, USUAL_TOKENS)  # Or oneDNN repacks it on every call.
+    return lambda tokens: torch.ops.mkldnn._linear_pointwise(tokens.to(dtype), packed, bias, "none", [], "").float()
 
 
-def dense(weight: Tensor, bias: Tensor, dtype: torch.dtype) -> Layer:
-    weight, bias = weight.to(dtype), bias.to(dtype)
-    if dtype is not torch.bfloat16:
-        return partial(linear, weight=weight, bias=bias)
-    packed = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_TOKENS)  # Or oneDNN repacks it on every call.
-    return lambda tokens: torch.ops.mkldnn._linear_pointwise(tokens, packed, bias, "none", [], "")
+def norm(weight: Tensor, bias: Tensor, precision: Precision) -> Layer:
+    weight, bias = weight.to(precision.device), bias.to(precision.device)
+    return partial(layer_norm, normalized_shape=weight.shape, weight=weight, bias=bias)
 
 
-def norm(weight: Tensor, bias: Tensor, dtype: torch.dtype) -> Layer:
-    return partial(layer_norm, normalized_shape=weight.shape, weight=weight.to(dtype), bias=bias.to(dtype))
+def with_scaled_queries(qkv: Tensor) -> Tensor:
+    """The weight or bias of `Block.qkv`, from the usual one."""
+    return torch.cat([qkv[: len(qkv) // 3] * HEAD_WIDTH**-0.5, qkv[len(qkv) // 3 :]])
 
 
 @dataclass(frozen=True)
 class Block:
-    """Its steps are apart, so that a caller can stop at what it needs. Tokens are (count, width)."""
+    """Its steps are apart, so that a caller can stop at what it needs. Tokens are (batch, count, width), in fp32."""
 
     attention_norm: Layer
     qkv: Layer
@@ -42,14 +45,16 @@ class Block:
     widen: Layer
     activate: Layer
     narrow: Layer
+    products: torch.dtype
 
     def attend(self, tokens: Tensor, wanted: int | None = None) -> Tensor:
         """The first `wanted` tokens, after they have attended to all."""
-        mixed = self.qkv(self.attention_norm(tokens)).view(len(tokens), 3, -1, _HEAD_WIDTH)
-        queries, keys, values = mixed.permute(1, 2, 0, 3)
+        mixed = self.qkv(self.attention_norm(tokens)).unflatten(2, (3, -1, HEAD_WIDTH)).permute(2, 0, 3, 1, 4)
+        queries, keys, values = mixed.to(self.products, memory_format=torch.contiguous_format, copy=True)
         # At these lengths, two plain products take less than half the time of torch's fused attention.
-        attention = ((queries[:, :wanted] * _HEAD_WIDTH**-0.5) @ keys.mT.contiguous()).softmax(-1)
-        return tokens[:wanted] + self.project((attention @ values.contiguous()).transpose(0, 1).flatten(1))
+        heard = ((queries[:, :, :wanted] @ keys.mT).softmax(-1) @ values).transpose(1, 2)
+        heard = heard.to(torch.float32, memory_format=torch.contiguous_format).flatten(2)
+        return self.project(heard).add_(tokens[:, :wanted])
 
     def hidden(self, tokens: Tensor) -> Tensor:
         return self.activate(self.widen(self.mlp_norm(tokens)))

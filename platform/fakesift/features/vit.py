@@ -2,12 +2,16 @@
 
 from typing import ClassVar
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from PIL import Image
+from torch import Tensor
 from torch.nn.functional import layer_norm
 
-from fakesift.features.clip import SHA256, SIDE_PX, shared_clip
+from fakesift.features.clip import SHA256, SIDE_PX, Clip, clip_describer
 from fakesift.features.extractor import Extraction, ExtractorSpec
+from fakesift.features.hardware import fastest_precision
 from fakesift.media.parts import Kind, Scene
 
 FIRST_BLOCK = 5  # Counted from 1
@@ -24,19 +28,26 @@ class VitBlocks:
     kind: ClassVar = Kind.SCENE
 
     def __init__(self, spec: ExtractorSpec) -> None:
-        self._clip = shared_clip(spec.weights_sha256)
-        self.precision = str(self._clip.dtype)
+        self._describe = clip_describer(spec.weights_sha256, _class_tokens)
+        self.precision = str(fastest_precision())
 
     def extract(self, part: Scene) -> Extraction:
-        pixels = part.pixels
-        short = min(pixels.size)
-        # Beyond 3:2 the overview is squeezed as well as cropped, so that most of a picture is always seen.
-        overview = _centre(pixels, *(max(short, side * _LEAST_SHARE_SEEN) for side in pixels.size))
-        close_side = min(short, max(SIDE_PX, short / 2))
-        close_up = _centre(pixels, close_side, close_side)
-        passes = ((overview, OVERVIEW_LAST_BLOCK), (close_up, CLOSE_UP_LAST_BLOCK))
-        tokens = torch.cat([self._clip.class_tokens(view, depth)[FIRST_BLOCK - 1 :] for view, depth in passes])
-        return Extraction(vector=layer_norm(tokens, tokens.shape[-1:]).flatten().half().numpy())
+        return Extraction(vector=self._describe(views_of(part.pixels)))
+
+
+def views_of(pixels: Image.Image) -> NDArray[np.uint8]:
+    """The overview and the close-up."""
+    short = min(pixels.size)
+    # Beyond 3:2 the overview is squeezed as well as cropped, so that most of a picture is always seen.
+    overview = _centre(pixels, *(max(short, side * _LEAST_SHARE_SEEN) for side in pixels.size))
+    close_side = min(short, max(SIDE_PX, short / 2))
+    return np.stack([overview, _centre(pixels, close_side, close_side)])
+
+
+def _class_tokens(clip: Clip, views: Tensor) -> Tensor:
+    passes = zip(views.unbind(1), (OVERVIEW_LAST_BLOCK, CLOSE_UP_LAST_BLOCK), strict=True)
+    tokens = torch.cat([clip.class_tokens(view, depth)[:, FIRST_BLOCK - 1 :] for view, depth in passes], 1)
+    return layer_norm(tokens, tokens.shape[-1:]).flatten(1)
 
 
 def _centre(pixels: Image.Image, width: float, height: float) -> Image.Image:

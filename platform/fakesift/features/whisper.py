@@ -1,6 +1,8 @@
 """The first layers of Whisper's encoder, which still hear how speech sounds and not yet what it says."""
 
-from functools import cached_property
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
 from typing import ClassVar
 
 import torch
@@ -8,8 +10,10 @@ from safetensors import safe_open
 from torch import Tensor
 from torch.nn.functional import conv1d, gelu
 
+from fakesift.features.batching import describer
 from fakesift.features.extractor import Extraction, ExtractorSpec
-from fakesift.features.transformer import Block, dense, fastest_dtype, norm
+from fakesift.features.hardware import Precision, fastest_precision
+from fakesift.features.transformer import Block, dense, norm, with_scaled_queries
 from fakesift.features.weights import HubFile, verified_weights
 from fakesift.media.parts import SAMPLE_RATE, Kind, Samples, Speech
 
@@ -30,53 +34,67 @@ class WhisperLayers:
     kind: ClassVar = Kind.SPEECH
 
     def __init__(self, spec: ExtractorSpec) -> None:
-        self._dtype = fastest_dtype()
-        self.precision = str(self._dtype)
-        with safe_open(verified_weights(WEIGHTS, spec.weights_sha256), "pt") as file:
+        weights, precision = verified_weights(WEIGHTS, spec.weights_sha256), replace(fastest_precision(), int8=False)
+        self._describe = describer(_Encoder(weights, precision), precision.device, one_shape=False)
+        self.precision = str(precision)
+
+    def extract(self, part: Speech) -> Extraction:
+        return Extraction(vector=self._describe(_log_mels(part.samples).numpy()))
+
+
+class _Encoder:
+    def __init__(self, path: Path, precision: Precision) -> None:
+        self._precision = precision
+        with safe_open(path, "pt") as file:
             names = [name for name in file.keys() if name.startswith(_PREFIX)]  # noqa: SIM118
             weights = {name.removeprefix(_PREFIX): file.get_tensor(name) for name in names}
-        self._stem = {name: one.to(self._dtype) for name, one in weights.items() if not name.startswith("layer")}
+        stem = (name for name in weights if not name.startswith("layer"))
+        self._stem = {name: weights[name].to(precision.device, precision.products) for name in stem}
         self._blocks = [self._block(weights, f"layers.{number}") for number in range(DEPTH)]
 
-    @torch.inference_mode()
-    def extract(self, part: Speech) -> Extraction:
-        stem, mels = self._stem, self._log_mels(part.samples)[None].to(self._dtype)
-        frames = gelu(conv1d(mels, stem["conv1.weight"], stem["conv1.bias"], padding=1))
-        tokens = gelu(conv1d(frames, stem["conv2.weight"], stem["conv2.bias"], stride=2, padding=1))[0].T.contiguous()
-        tokens += stem["embed_positions.weight"][: len(tokens)]
+    def __call__(self, mels: Tensor) -> Tensor:
+        stem = self._stem
+        frames = gelu(conv1d(mels.to(self._precision.products), stem["conv1.weight"], stem["conv1.bias"], padding=1))
+        tokens = gelu(conv1d(frames, stem["conv2.weight"], stem["conv2.bias"], stride=2, padding=1)).mT
+        tokens = tokens.float().contiguous() + stem["embed_positions.weight"][: tokens.shape[1]]
         means = []
         for block in self._blocks:
             tokens = block.attend(tokens)
             hidden = block.hidden(tokens)
-            means.append(hidden.float().mean(0))
+            means.append(hidden.mean(1))
             if len(means) < DEPTH:
                 tokens += block.narrow(hidden)
-        return Extraction(vector=torch.cat(means[1:]).half().numpy())
-
-    def _log_mels(self, samples: Samples) -> Tensor:
-        levelled = torch.from_numpy(samples * (_LEVEL / max(float(samples.std()), 1e-6)))
-        spectra = torch.stft(levelled, _FFT, _HOP, window=torch.hann_window(_FFT), return_complex=True)[:, :-1]
-        mels = (self._filters @ (spectra.real.square() + spectra.imag.square())).clamp(min=1e-10).log10()
-        return (mels.clamp(min=mels.max() - 8) + 4) / 4
-
-    @cached_property
-    def _filters(self) -> Tensor:
-        import librosa  # Slow to import, and pictures have no need of it.
-
-        return torch.from_numpy(librosa.filters.mel(sr=SAMPLE_RATE, n_fft=_FFT, n_mels=_MELS))
+        return torch.cat(means[1:], 1)
 
     def _block(self, weights: dict[str, Tensor], layer: str) -> Block:
-        def pair(name: str) -> tuple[Tensor, Tensor, torch.dtype]:
+        def pair(name: str) -> tuple[Tensor, Tensor, Precision]:
             weight = weights[f"{layer}.{name}.weight"]
-            return weight, weights.get(f"{layer}.{name}.bias", torch.zeros(len(weight))), self._dtype  # Keys have none.
+            bias = weights.get(f"{layer}.{name}.bias", torch.zeros(len(weight)))  # Keys have none.
+            return weight, bias, self._precision
 
         matrices, biases, _ = zip(*(pair(f"self_attn.{letter}_proj") for letter in "qkv"), strict=True)
+        weight, bias = (with_scaled_queries(torch.cat(parts)) for parts in (matrices, biases))
         return Block(
             attention_norm=norm(*pair("self_attn_layer_norm")),
-            qkv=dense(torch.cat(matrices), torch.cat(biases), self._dtype),
+            qkv=dense(weight, bias, self._precision),
             project=dense(*pair("self_attn.out_proj")),
             mlp_norm=norm(*pair("final_layer_norm")),
             widen=dense(*pair("fc1")),
             activate=gelu,
             narrow=dense(*pair("fc2")),
+            products=self._precision.products,
         )
+
+
+def _log_mels(samples: Samples) -> Tensor:
+    levelled = torch.from_numpy(samples * (_LEVEL / max(float(samples.std()), 1e-6)))
+    spectra = torch.stft(levelled, _FFT, _HOP, window=torch.hann_window(_FFT), return_complex=True)[:, :-1]
+    mels = (_filters() @ (spectra.real.square() + spectra.imag.square())).clamp(min=1e-10).log10()
+    return (mels.clamp(min=mels.max() - 8) + 4) / 4
+
+
+@cache
+def _filters() -> Tensor:
+    import librosa  # Slow to import, and pictures have no need of it.
+
+    return torch.from_numpy(librosa.filters.mel(sr=SAMPLE_RATE, n_fft=_FFT, n_mels=_MELS))

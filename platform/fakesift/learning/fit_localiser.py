@@ -5,7 +5,6 @@ from random import Random
 
 import cv2
 import numpy as np
-import timm
 import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
@@ -14,8 +13,9 @@ from safetensors.torch import load_file
 from torch.nn.functional import avg_pool2d, binary_cross_entropy_with_logits, max_pool2d, softplus
 
 from fakesift.domain.classes import Edit
-from fakesift.features.localiser import ARCHITECTURE, CELL_PX, SHA256, WEIGHTS, Localiser
-from fakesift.features.transformer import fastest_dtype
+from fakesift.features.hardware import processor_precision
+from fakesift.features.localiser import CELL_PX, SHA256, WEIGHTS, Localiser
+from fakesift.features.mobilenet import MobileNet
 from fakesift.features.weights import verified_weights
 from fakesift.learning.encode import decoded, encoded
 from fakesift.learning.forgery import forge_shot
@@ -38,8 +38,8 @@ def fit_localiser(stock: Sequence[Shot], steps: Iterable[int], total: int) -> Lo
     chance = np.random.default_rng(0)
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        backbone = timm.create_model(ARCHITECTURE)
-        backbone.load_state_dict(load_file(verified_weights(WEIGHTS, SHA256)))
+        backbone, pretrained = MobileNet(), load_file(verified_weights(WEIGHTS, SHA256))
+        backbone.load_state_dict({name: pretrained[name] for name in backbone.state_dict()})
         network = Localiser(backbone).to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
@@ -51,7 +51,7 @@ def fit_localiser(stock: Sequence[Shot], steps: Iterable[int], total: int) -> Lo
         shelves = (videos if chance.random() < _VIDEO_SHARE else pictures for _ in range(CROPS_A_STEP))
         examples = [_example(shelf or stock, side, chance) for shelf in shelves]
         crops, masks, inpainted = (torch.from_numpy(np.array(column)) for column in zip(*examples, strict=True))
-        with torch.autocast("cpu", enabled=fastest_dtype() is torch.bfloat16):
+        with torch.autocast("cpu", enabled=processor_precision().products is torch.bfloat16):
             forged, how = network(crops)[1].unbind(1)
         covered = avg_pool2d(masks.float(), CELL_PX)
         loss = binary_cross_entropy_with_logits(forged, (2 * covered).clamp(max=1))

@@ -37,8 +37,8 @@ from fakesift.learning.plan import Lesson, at_most, plan_lessons, seeks_edits
 from fakesift.learning.settings import TrainingSettings
 from fakesift.learning.stock import LEAST_SIDE_PX
 from fakesift.learning.workshop import Workshop
+from fakesift.media.headers import modality_of_file
 from fakesift.media.parts import Kind
-from fakesift.media.reading import modality_of_file
 from fakesift.media.sources import opened
 from fakesift.models.bundle import Bundle
 from fakesift.models.classifier import Verdict, probabilities

@@ -10,6 +10,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
+from fakesift.domain.classes import Modality
 from fakesift.domain.errors import MediaError
 from fakesift.domain.limits import MAX_DURATION_S, MAX_FRAME_PIXELS, MAX_STREAMS
 
@@ -84,6 +85,12 @@ class Container:
                     raise MediaError(f"the video is {decoder.width} by {decoder.height} pixels; the limit is 8K")
                 decoder.thread_type, decoder.thread_count = "AUTO", threads
                 decoder.options = {"max_pixels": str(MAX_FRAME_PIXELS)}  # The size may change midway.
+
+    @property
+    def modality(self) -> Modality:
+        if not self.pictures and not self.sounds:
+            raise MediaError("the file holds neither video nor sound")
+        return Modality.VIDEO if self.pictures else Modality.AUDIO
 
     @property
     def decoded_s(self) -> float:

@@ -1,12 +1,9 @@
 """Finding every face in a picture with MTCNN, and cropping it.
 
-The three networks and their weights are facenet-pytorch's. Its driver is not used: it takes several times as long,
-and misses faces that fill the picture.
+facenet-pytorch's driver is not used: it takes several times as long, and misses faces that fill the picture.
 """
 
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
 import cv2
 import numpy as np
@@ -14,9 +11,9 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
-from torchvision.ops import nms
 
 from fakesift.domain.limits import MIN_FACE_PX, MIN_FACE_SHARE
+from fakesift.media import mtcnn
 
 cv2.setNumThreads(1)  # Files are spread over the cores already.
 
@@ -54,28 +51,27 @@ def find_faces(pixels: Image.Image) -> list[Face]:
     octaves = [np.asarray(pixels)]
     while min(octaves[-1].shape[:2]) >= 2 * _CELL_PX:
         octaves.append(cv2.resize(octaves[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-    propose, refine, confirm = _networks()
 
-    boxes = _proposals(propose, octaves, _CELL_PX / least_px)
+    boxes = _proposals(octaves, _CELL_PX / least_px)
     if not len(boxes):
         return []
-    shifts, chances = _look(refine, octaves, boxes, 24)
-    kept = _best(boxes, chances[:, 1], _REFINED, overlap=0.5)
+    chances, shifts = _look("rnet", octaves, boxes, 24)
+    kept = _best(boxes, chances, _REFINED, overlap=0.5)
     if not len(boxes := _squared(_shifted(boxes[kept], shifts[kept]))):
         return []
-    shifts, points, chances = _look(confirm, octaves, boxes, 48)
+    chances, shifts, points = _look("onet", octaves, boxes, 48)
     landmarks = boxes[:, None, :2] + points.view(-1, 2, 5).mT * (boxes[:, None, 2:] - boxes[:, None, :2])
     boxes = _shifted(boxes, shifts)
 
     faces: list[Face] = []
-    for index in _best(boxes, chances[:, 1], _CONFIRMED, overlap=0.4).tolist():
+    for index in _best(boxes, chances, _CONFIRMED, overlap=0.4).tolist():
         face = Face(boxes[index].numpy(), landmarks[index].numpy())
         if _side(face) >= 0.9 * least_px and not any(_holds(face, other) or _holds(other, face) for other in faces):
             faces.append(face)
     return sorted(faces, key=_side, reverse=True)
 
 
-def _proposals(network: Any, octaves: list[Pixels], scale: float) -> Tensor:
+def _proposals(octaves: list[Pixels], scale: float) -> Tensor:
     """Every level of the pyramid is laid on one grey canvas, so that the network is called once."""
     height, width = octaves[0].shape[:2]
     levels = []
@@ -98,8 +94,8 @@ def _proposals(network: Any, octaves: list[Pixels], scale: float) -> Tensor:
         region = np.s_[top : top + size[1], left : left + size[0]]
         canvas[region], owner[region] = cv2.resize(source, size), number
 
-    shifts, chances = network(_normalised(canvas[None]))
-    rows, columns = (chances[0, 1] > _PROPOSED).nonzero().T
+    chances, shifts = mtcnn.run("pnet", _normalised(canvas[None]))
+    rows, columns = (chances[0] > _PROPOSED).nonzero().T
     cells = _CELL_STRIDE_PX * torch.stack([columns, rows], 1)
     middles = cells + _CELL_PX // 2
     level = torch.from_numpy(owner)[middles[:, 1], middles[:, 0]].long()
@@ -108,10 +104,10 @@ def _proposals(network: Any, octaves: list[Pixels], scale: float) -> Tensor:
         level
     ].repeat(1, 2)
     boxes = _squared(_shifted(boxes, shifts[0, :, rows, columns].T))
-    return boxes[_best(boxes, chances[0, 1, rows, columns] * (level >= 0), _PROPOSED, overlap=0.5)]
+    return boxes[_best(boxes, chances[0, rows, columns] * (level >= 0), _PROPOSED, overlap=0.5)]
 
 
-def _look(network: Any, octaves: list[Pixels], boxes: Tensor, side_px: int) -> list[Tensor]:
+def _look(network: str, octaves: list[Pixels], boxes: Tensor, side_px: int) -> list[Tensor]:
     crops = np.empty((len(boxes), side_px, side_px, 3), np.uint8)
     for crop, (left, top, right, _) in zip(crops, boxes.tolist(), strict=True):
         step = max(right - left, 1) / side_px
@@ -120,7 +116,7 @@ def _look(network: Any, octaves: list[Pixels], boxes: Tensor, side_px: int) -> l
         matrix = shrink * np.array([[step, 0, left + step / 2], [0, step, top + step / 2]]) - [0, 0, 0.5]
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         cv2.warpAffine(octaves[octave], matrix, (side_px, side_px), crop, flags, cv2.BORDER_REPLICATE)
-    batches = [network(_normalised(crops[start : start + _BATCH])) for start in range(0, len(crops), _BATCH)]
+    batches = [mtcnn.run(network, _normalised(crops[at : at + _BATCH])) for at in range(0, len(crops), _BATCH)]
     return [torch.cat(outputs) for outputs in zip(*batches, strict=True)]
 
 
@@ -129,8 +125,9 @@ def _normalised(pictures: Pixels) -> Tensor:
 
 
 def _best(boxes: Tensor, chances: Tensor, least: float, overlap: float) -> Tensor:
-    likely = (chances > least).nonzero()[:, 0]
-    return likely[nms(boxes[likely], chances[likely], overlap)]
+    """The likeliest first, without those that overlap a likelier one."""
+    corners_and_sizes = torch.cat([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], 1).tolist()
+    return torch.tensor(np.array(cv2.dnn.NMSBoxes(corners_and_sizes, chances.tolist(), least, overlap), np.int64))
 
 
 def _shifted(boxes: Tensor, shifts: Tensor) -> Tensor:
@@ -149,10 +146,3 @@ def _side(face: Face) -> float:
 def _holds(outer: Face, inner: Face) -> bool:
     centre = (inner.box[:2] + inner.box[2:]) / 2
     return bool((outer.box[:2] < centre).all() and (centre < outer.box[2:]).all())
-
-
-@cache
-def _networks() -> list[Any]:
-    from facenet_pytorch import ONet, PNet, RNet
-
-    return [network().eval().to(memory_format=torch.channels_last) for network in (PNet, RNet, ONet)]

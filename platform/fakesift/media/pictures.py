@@ -124,7 +124,7 @@ def decode_picture(file: BinaryIO) -> Picture:
 def _as_media_errors() -> Iterator[None]:
     try:
         yield
-    except MediaError:
+    except (MediaError, MemoryError):
         raise
     except UnidentifiedImageError as error:
         raise MediaError("the picture is truncated or damaged: its header cannot be read") from error

@@ -16,7 +16,7 @@ from fakesift.media.sampling import Sample, Sampler
 from fakesift.media.sniffing import why_unopened
 from fakesift.media.sources import mime_type
 from fakesift.media.stamps import generator_stamp
-from fakesift.media.streams import modality_of, stream_parts
+from fakesift.media.streams import stream_parts
 
 READER_VERSION = 3  # Part of the cache key: raise it whenever the parts change.
 KINDS_OF = {
@@ -39,7 +39,7 @@ def reading(file: BinaryIO, kinds: Collection[Kind], threads: int = 1) -> Iterat
         return
     try:
         with open_container(file, threads) as container:
-            facts = Facts(modality_of(container), generator_stamp=generator_stamp(container.metadata))
+            facts = Facts(container.modality, generator_stamp=generator_stamp(container.metadata))
             yield facts, stream_parts(container, kinds, facts)
     except NotAContainerError as error:
         raise MediaError(why_unopened(mime_type(file))) from error
@@ -73,9 +73,3 @@ def _samples(pictures: PictureFile, kinds: Collection[Kind], first: Picture) -> 
             if sample := sampler.offer(index, start_s, start_s + duration_s, pictures.picture):
                 yield sample
             start_s += duration_s
-
-
-def modality_of_file(file: BinaryIO) -> Modality:
-    """From its header alone. Raises MediaError."""
-    with reading(file, ()) as (facts, _):
-        return facts.modality

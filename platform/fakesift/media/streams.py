@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from itertools import count
 from typing import Any
 
-from fakesift.domain.classes import Modality
 from fakesift.domain.errors import MediaError
 from fakesift.domain.limits import MIN_VIDEO_S
 from fakesift.media.container import Container
@@ -79,12 +78,6 @@ class _SoundTrack:
 
     def finish(self) -> Iterator[Part]:
         return self.cutter.finish()
-
-
-def modality_of(container: Container) -> Modality:
-    if not container.pictures and not container.sounds:
-        raise MediaError("the file holds neither video nor sound")
-    return Modality.VIDEO if container.pictures else Modality.AUDIO
 
 
 def stream_parts(container: Container, kinds: Collection[Kind], facts: Facts) -> Iterator[Part]:

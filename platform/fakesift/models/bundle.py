@@ -18,7 +18,6 @@ from safetensors import numpy as tensors
 from fakesift.domain.classes import Label, Modality
 from fakesift.domain.errors import BundleError
 from fakesift.features.extractor import ExtractorSpec
-from fakesift.features.registry import extractor_for
 from fakesift.models.analyses import BY_NAME, PRIOR_REAL
 from fakesift.models.archive import (
     DEFAULT_BUNDLE,
@@ -69,7 +68,7 @@ def save_bundle(bundle: Bundle, path: Path) -> None:
 
 
 def load_bundle(path: str | os.PathLike[str] | None = None, base: Bundle | None = None) -> Bundle:
-    """Load the bundle at `path`, or the default one. Raises BundleError unless it is whole and can be run.
+    """Load the bundle at `path`, or the default one. Raises BundleError unless it is whole.
 
     Given the `base` that it was adapted from, the two share their heads in memory.
     """
@@ -85,8 +84,6 @@ def load_bundle(path: str | os.PathLike[str] | None = None, base: Bundle | None 
         )
     except (KeyError, TypeError, ValueError, SafetensorError, LightGBMError) as error:
         raise BundleError(f"{path} is damaged or is not a model bundle: {error!r}.") from error
-    for spec in bundle.extractors:
-        extractor_for(spec)
     vars(bundle)["version"] = fingerprint(members)  # Of the stored bytes, which another release might write otherwise.
     return bundle
 

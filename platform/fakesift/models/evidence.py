@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fakesift.domain.classes import Label
-from fakesift.features.facenet import FaceNet, identity_drift
+from fakesift.features.extractor import IDENTITY
 from fakesift.features.sighting import Sighting
 from fakesift.features.table import FeatureTable
 from fakesift.media.parts import Kind, Place
@@ -66,10 +66,16 @@ def gather_evidence(analysis: Analysis, tables: Mapping[Kind, FeatureTable], out
             by_place = dict(zip(others.places, np.sum(list(own(head).values()), axis=0), strict=True))
             by_part[head] = np.array([by_place.get(place, np.nan) for place in table.places])
     signs = {head: means(column) for head, column in by_part.items()}
-    if (embeddings := table.vectors.get(FaceNet.current.name)) is not None:
+    if (embeddings := table.vectors.get(IDENTITY)) is not None:
         signs["identity_drift"] = np.array([identity_drift(embeddings[rows]) for rows in passages])
 
     lead = next(iter(by_part))
     context = {} if analysis.measures else {name: means(column) for name, column in table.numbers.items()}
     by_class = {label: means(column) for label, column in own(lead).items()} or {analysis.labels[0]: signs[lead]}
     return Evidence(table.places, passages, signs, context, by_class, by_part[lead], table.sightings)
+
+
+def identity_drift(embeddings: NDArray[np.float16]) -> float:
+    """The mean cosine distance from each face of a track to the next. NaN for a single face."""
+    unit = embeddings.astype(float)
+    return float(1 - (unit[1:] * unit[:-1]).sum(axis=1).mean()) if len(unit) > 1 else np.nan

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fakesift.domain.errors import FakesiftError
-from fakesift_services.cli.options import AsJson, Model, NoCache, NoRay, RayAddress, choose_runner, files_under
+from fakesift_services.cli.options import AsJson, Model, NoCache, RayAddress, choose_runner, files_under
 from fakesift_services.cli.terminal import note_left_out, printable, progress
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ def drift(
     model: Model = None,
     as_json: AsJson = False,
     ray_address: RayAddress = None,
-    no_ray: NoRay = False,
     no_cache: NoCache = False,
 ) -> None:
     """Say for each modality whether the new files differ from the old, and how.
@@ -30,7 +29,7 @@ def drift(
     Exits with 0 whether or not they do.
     """
     before, after = files_under([old]), files_under([new])
-    runner = choose_runner(len(before) + len(after), ray_address, no_ray, no_cache)
+    runner = choose_runner(ray_address, no_cache)
     from fakesift.learning.on_files import Learner
     from fakesift.models.bundle import load_bundle
 

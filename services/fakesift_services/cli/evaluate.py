@@ -13,7 +13,6 @@ from fakesift_services.cli.options import (
     Labels,
     Model,
     NoCache,
-    NoRay,
     RayAddress,
     check_output,
     choose_runner,
@@ -31,14 +30,13 @@ def evaluate(
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page with the plots.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as one JSON object.")] = False,
     ray_address: RayAddress = None,
-    no_ray: NoRay = False,
     no_cache: NoCache = False,
 ) -> None:
     """Measure a model on the rows whose split is not 'train'."""
     if report:
         check_output(report, "an HTML page", starts_with("<!doctype html"))
     files = evaluation_files(labels)
-    runner = choose_runner(len(files), ray_address, no_ray, no_cache)
+    runner = choose_runner(ray_address, no_cache)
     from fakesift.learning.evaluate import evaluate_bundle
     from fakesift.models.bundle import load_bundle
 

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fakesift.domain.errors import FakesiftError
+from fakesift.features.nursery import start_nursery
 from fakesift.media.sources import walk
 from fakesift_services.ray_runtime import LOCAL
 
 if TYPE_CHECKING:
     from fakesift.features.jobs import RunnerFactory
-
-RAY_FROM_FILES = 1000  # Below this, Ray's start-up does not pay.
 
 Labels = Annotated[
     Path,
@@ -30,7 +29,7 @@ RayAddress = Annotated[
     str | None,
     typer.Option(
         metavar="ADDRESS",
-        help=f"Work on this Ray cluster; '{LOCAL}' starts a private one, as {RAY_FROM_FILES} files or more do anyway.",
+        help=f"Work on this Ray cluster, in place of this machine's cores. '{LOCAL}' starts a private one.",
     ),
 ]
 TrustList = Annotated[
@@ -42,19 +41,18 @@ TrustList = Annotated[
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
-NoRay = Annotated[bool, typer.Option("--no-ray", help="Work in this process, however many files there are.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor keep features on disk.")]
 
 
-def choose_runner(files: int, ray_address: str | None, no_ray: bool, no_cache: bool) -> "RunnerFactory":
-    if no_ray and ray_address:
-        raise FakesiftError("Give --ray-address or --no-ray, not both.")
-    from fakesift.features.pipeline import Pipeline
-    from fakesift_services.batch import RayRunner
+def choose_runner(ray_address: str | None, no_cache: bool) -> "RunnerFactory":
+    if ray_address:
+        from fakesift_services.batch import RayRunner
 
-    if ray_address or (files >= RAY_FROM_FILES and not no_ray):
-        return partial(RayRunner, address=ray_address or LOCAL, cache=not no_cache)
-    return partial(Pipeline, cache=not no_cache)
+        return partial(RayRunner, address=ray_address, cache=not no_cache)
+    start_nursery()
+    from fakesift.features.workers import Workers
+
+    return partial(Workers, cache=not no_cache)
 
 
 def files_under(paths: Sequence[str]) -> list[str]:

@@ -16,7 +16,6 @@ from fakesift_services.cli.formats import CSV_HEADER, TABLE_HEADER, csv_row, tab
 from fakesift_services.cli.options import (
     Model,
     NoCache,
-    NoRay,
     RayAddress,
     TrustList,
     check_output,
@@ -43,7 +42,6 @@ def scan(
     model: Model = None,
     trust_list: TrustList = None,
     ray_address: RayAddress = None,
-    no_ray: NoRay = False,
     no_cache: NoCache = False,
 ) -> None:
     """Say of each picture, video or recording whether it looks fake.
@@ -58,7 +56,7 @@ def scan(
             for file in files
             if not file.endswith(csv_path.name) or os.path.realpath(file) != os.path.realpath(csv_path)
         ]
-    runner = choose_runner(len(files), ray_address, no_ray, no_cache)
+    runner = choose_runner(ray_address, no_cache)
     from fakesift.models.analyses import ANALYSES
     from fakesift.scan import Scanner
 

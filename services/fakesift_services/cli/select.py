@@ -9,7 +9,7 @@ import typer
 
 from fakesift.domain.classes import Strategy
 from fakesift.learning.labels import all_labelled_files
-from fakesift_services.cli.options import AsJson, Model, NoCache, NoRay, RayAddress, choose_runner, files_under
+from fakesift_services.cli.options import AsJson, Model, NoCache, RayAddress, choose_runner, files_under
 from fakesift_services.cli.terminal import note, note_left_out, printable, progress
 
 
@@ -23,12 +23,11 @@ def select(
     strategy: Annotated[Strategy, typer.Option(help="How to choose.")] = Strategy.MIXED,
     as_json: AsJson = False,
     ray_address: RayAddress = None,
-    no_ray: NoRay = False,
     no_cache: NoCache = False,
 ) -> None:
     """List the files that are most worth a label, the best first."""
     files, known = files_under(paths), all_labelled_files(labelled) if labelled else []
-    runner = choose_runner(len(files) + len(known), ray_address, no_ray, no_cache)
+    runner = choose_runner(ray_address, no_cache)
     from fakesift.learning.on_files import Learner
     from fakesift.models.bundle import load_bundle
 

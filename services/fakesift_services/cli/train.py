@@ -12,7 +12,7 @@ from fakesift.learning.settings import TrainingSettings
 from fakesift.models.archive import is_archive
 from fakesift.models.thresholds import Budget
 from fakesift_services.cli.adapt import adapt
-from fakesift_services.cli.options import Labels, NoCache, NoRay, RayAddress, check_output, choose_runner, files_under
+from fakesift_services.cli.options import Labels, NoCache, RayAddress, check_output, choose_runner, files_under
 from fakesift_services.cli.terminal import note, note_left_out, print_breakdown, print_heads, print_thresholds, progress
 
 _DEFAULTS = TrainingSettings()
@@ -52,7 +52,6 @@ def train(
         float | None, typer.Option(help="Share of real files that may reach review or flag. The base's, or else 0.05.")
     ] = None,
     ray_address: RayAddress = None,
-    no_ray: NoRay = False,
     no_cache: NoCache = False,
 ) -> None:
     """Train a model on the rows whose split is empty or 'train'."""
@@ -65,12 +64,12 @@ def train(
     check_output(out, "a model bundle", is_archive)
     if base:
         files, unlabelled = training_files(labels), files_under(weak_labels or [])
-        runner = choose_runner(len(files) + len(unlabelled), ray_address, no_ray, no_cache)
+        runner = choose_runner(ray_address, no_cache)
         adapt(None if base == "default" else Path(base), files, unlabelled, triplet, shares, runner, out)
         return
     settings = replace(settings, budget=Budget(**shares))
     files = training_files(labels)
-    runner = choose_runner(len(files), ray_address, no_ray, no_cache)
+    runner = choose_runner(ray_address, no_cache)
     from fakesift.learning.train import train_bundle
     from fakesift.models.bundle import save_bundle
 

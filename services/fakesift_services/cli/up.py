@@ -33,7 +33,7 @@ def up(
         int, _setting("MAX_WAITING", "Queued jobs of one modality, beyond which uploads get 429.", min=1)
     ] = Settings.max_waiting,
     image_replicas: Annotated[
-        int | None, _setting("IMAGE_REPLICAS", "Workers for pictures. By default one for four cores, up to 4.", min=1)
+        int | None, _setting("IMAGE_REPLICAS", "Workers for pictures. By default one for 16 cores, up to 4.", min=1)
     ] = None,
     video_replicas: Annotated[int, _setting("VIDEO_REPLICAS", "Workers for video.", min=1)] = Settings.video_replicas,
     audio_replicas: Annotated[

@@ -3,46 +3,41 @@
 import io
 import threading
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from zipfile import ZipFile
 
-from fakesift.domain.classes import Decision, Modality
+from fakesift.domain.classes import Decision
 from fakesift.domain.errors import MediaError, NotFoundError
 from fakesift.domain.report import Report
-from fakesift.features.cores import use_threads
 from fakesift.features.jobs import Extracted, Job
 from fakesift.features.packing import pack_file, unpack_file
 from fakesift.features.perceptual_hash import PerceptualHash, hash_of_scenes
-from fakesift.features.pipeline import Pipeline
-from fakesift.features.registry import extractor_for
+from fakesift.features.workers import Workers
 from fakesift.media.credentials import CredentialReader
+from fakesift.media.headers import modality_of_file
 from fakesift.media.previews import excerpt_of, still_of
-from fakesift.media.reading import KINDS_OF, modality_of_file
 from fakesift.media.sources import opened
 from fakesift.models.bundle import Bundle, load_bundle
 from fakesift.models.reporting import report_with_verdicts
 from fakesift.models.sketching import sketch_of
 from fakesift.scan import with_provenance_of
 from fakesift.store.files import FileStore, bundle_of, features_of, original_of
-from fakesift_services.service.orders import Brief, Misrouted, Order, Scanned
+from fakesift_services.service.orders import NICENESS, Brief, Misrouted, Order, Scanned
 
 
 class Examiner:
     """It only reads the media store, and never sees the database. So it can die at any moment."""
 
     def __init__(self, brief: Brief) -> None:
-        self._cores, self._files = brief.cores, FileStore(brief.media_url)
+        self._files = FileStore(brief.media_url)
         self._credentials = CredentialReader(brief.trusted_pem)
         self._other_bundle, self._loading = lru_cache(maxsize=2)(self._load), threading.Lock()
         self._root = self._load(brief.root)
-        kinds = {kind for modality in brief.modalities for kind in KINDS_OF[modality]}
-        own = [spec for spec in self._root.extractors if extractor_for(spec).kind in kinds]
         # The store keeps the features, where erasure finds them.
-        self._pipeline = Pipeline([*own, PerceptualHash.current], cache=False)
+        hire = partial(Workers, [*self._root.extractors, PerceptualHash.current], cache=False, cores=brief.cores)
+        self._workers = {modality: hire(niceness=NICENESS[modality]) for modality in brief.modalities}
 
     def scan(self, order: Order) -> Scanned | Misrouted:
-        # A stream's parts each get a core. Threads that share one picture would spin while one of them waits its turn.
-        use_threads(1 if order.modality is Modality.IMAGE else self._cores)
         with self._files.local_path(original_of(order.content_id)) as path:
             try:
                 with opened(path) as file:
@@ -53,7 +48,7 @@ class Examiner:
                     Report(path=None, decision=Decision.ERROR, error=str(error), model=order.model).to_dict()
                 )
             stored = self._stored(order)
-            (extracted,) = [stored] if stored else self._pipeline.run([Job(path)])
+            (extracted,) = [stored] if stored else self._workers[order.modality].run([Job(path)])
             report, verdicts = report_with_verdicts(extracted, None, self._bundle_for(order), order.profile)
             report = with_provenance_of(path, report, extracted, self._credentials)
         if not extracted.facts:

@@ -10,6 +10,7 @@ from ray import serve
 
 from fakesift.domain.classes import Modality
 from fakesift.domain.errors import ClusterError
+from fakesift_services.ray_shares import gpu_share, nodes
 from fakesift_services.service.orders import CPUS_A_REPLICA, Brief, Misrouted, Order, Scanned
 from fakesift_services.service.replica import Replica
 
@@ -51,8 +52,9 @@ class Lane:
 def deployed(name: str, replicas: dict[Brief, int], shared: bool) -> Iterator[list[Lane]]:
     """On a `shared` cluster the applications are deleted at the end. A private one goes down whole."""
     names = [f"{name}-{brief.modalities[0]}" for brief in replicas]
+    gpus = gpu_share(nodes(), CPUS_A_REPLICA, sum(replicas.values()))
     targets = [
-        serve.RunTarget(_application(brief, count), own_name, route_prefix=None)
+        serve.RunTarget(_application(brief, count, gpus), own_name, route_prefix=None)
         for own_name, (brief, count) in zip(names, replicas.items(), strict=True)
     ]
     try:
@@ -63,7 +65,7 @@ def deployed(name: str, replicas: dict[Brief, int], shared: bool) -> Iterator[li
         except (RuntimeError, ray.exceptions.RayError, serve.exceptions.RayServeException) as error:
             raise ClusterError(f"Ray Serve could not start the workers: {error}") from error
         yield [
-            Lane(modality, brief.modalities, count * _slots(brief, modality), handle)
+            Lane(modality, brief.modalities, count * brief.slots(modality), handle)
             for (brief, count), handle in zip(replicas.items(), handles, strict=True)
             for modality in brief.modalities
         ]
@@ -72,19 +74,14 @@ def deployed(name: str, replicas: dict[Brief, int], shared: bool) -> Iterator[li
             serve.delete(own_name)
 
 
-def _slots(brief: Brief, modality: Modality) -> int:
-    """Pictures are quick, so the next batch waits at the replica."""
-    return brief.scans_at_once(modality) * (2 if modality is Modality.IMAGE else 1)
-
-
-def _application(brief: Brief, replicas: int) -> Any:
+def _application(brief: Brief, replicas: int, gpus: float) -> Any:
     deployment: Any = serve.deployment(
         Replica,
         name=f"{brief.modalities[0]}-extractors",
         num_replicas=replicas,
         # One drawing, one preview and one check in each lane get past the scans.
-        max_ongoing_requests=sum(_slots(brief, modality) + 3 for modality in brief.modalities),
-        ray_actor_options={"num_cpus": CPUS_A_REPLICA},
+        max_ongoing_requests=sum(brief.slots(modality) + 3 for modality in brief.modalities),
+        ray_actor_options={"num_cpus": CPUS_A_REPLICA, "num_gpus": gpus},
         health_check_period_s=2,
         health_check_timeout_s=120,
         graceful_shutdown_timeout_s=2,

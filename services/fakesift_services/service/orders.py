@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from fakesift.store.schema import Scan
 
 CPUS_A_REPLICA = 0.25  # Asked of Ray. The replicas must fit two cores, which they share by priority.
+NICENESS = {Modality.IMAGE: 0, Modality.AUDIO: 5, Modality.VIDEO: 15}
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,9 @@ class Brief:
     trusted_pem: str
     cores: int
 
-    def scans_at_once(self, modality: Modality) -> int:
-        """Two streams, so that a short one can pass a long one."""
-        return self.cores if modality is Modality.IMAGE else 2
+    def slots(self, modality: Modality) -> int:
+        """Pictures are quick, so the next ones wait at the replica. Two streams, so that a short one can pass."""
+        return 2 * self.cores if modality is Modality.IMAGE else 2
 
 
 @dataclass(frozen=True)

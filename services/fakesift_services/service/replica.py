@@ -1,7 +1,6 @@
 """The class that Ray Serve deploys."""
 
 import asyncio
-import ctypes
 import os
 import threading
 import warnings
@@ -16,14 +15,16 @@ from ray.serve._private import replica as ray_replica
 
 from fakesift.domain.classes import Modality
 from fakesift.domain.errors import FakesiftError
-from fakesift_services.service.orders import Brief, Misrouted, Order, Scanned
+from fakesift.features.heap import give_back_memory
+from fakesift.features.nursery import start_nursery
+from fakesift_services.ray_shares import hide_gpus_not_granted
+from fakesift_services.service.orders import NICENESS, Brief, Misrouted, Order, Scanned
 
 if TYPE_CHECKING:
     from fakesift_services.service.examiner import Examiner
 
-# A decoder that hangs cannot be stopped but with its process.
+# The workers have a limit of their own. This one is for what the replica itself reads: headers and credentials.
 LONGEST_SCAN_S = {Modality.IMAGE: 600, Modality.AUDIO: 2 * 3600, Modality.VIDEO: 12 * 3600}
-_NICENESS = {Modality.IMAGE: 0, Modality.AUDIO: 5, Modality.VIDEO: 10}
 
 
 class Replica:
@@ -34,14 +35,11 @@ class Replica:
         ray_replica.add_port_to_grpc_server = lambda *_: 0  # type: ignore[attr-defined]
         warnings.filterwarnings("ignore", module="PIL")
         self._brief = brief
-        # Linux gives each thread its own priority, which those that it starts inherit.
-        self._scanners = {
-            modality: ThreadPoolExecutor(
-                brief.scans_at_once(modality), initializer=partial(os.nice, _NICENESS[modality])
-            )
-            for modality in brief.modalities
-        }
-        self._drawer = ThreadPoolExecutor(1, initializer=partial(os.nice, _NICENESS[Modality.AUDIO]))
+        hide_gpus_not_granted()
+        start_nursery()
+        self._scanners = {modality: ThreadPoolExecutor(brief.slots(modality)) for modality in brief.modalities}
+        # Linux gives each thread its own priority.
+        self._drawer = ThreadPoolExecutor(1, initializer=partial(os.nice, NICENESS[Modality.AUDIO]))
         self._previewers = ThreadPoolExecutor(len(brief.modalities))  # Not lowered, since a person is waiting
         # A batch of pictures takes about as long as one of them. One of streams would wait for its longest.
         if Modality.IMAGE in brief.modalities:
@@ -75,7 +73,7 @@ class Replica:
         with self._loading:
             if not self._loaded:
                 self._loaded = Examiner(self._brief)
-                _give_back_memory()
+                give_back_memory()
             return self._loaded
 
     @serve.batch(max_batch_size=1, batch_wait_timeout_s=0, max_concurrent_batches=8)
@@ -93,8 +91,6 @@ class Replica:
             return RuntimeError(repr(error)[:300])
         finally:
             watchdog.cancel()
-            if order.modality is Modality.VIDEO:
-                _give_back_memory()
 
 
 async def _made_on(pool: ThreadPoolExecutor, make: Callable[[], bytes]) -> bytes | Exception:
@@ -102,8 +98,3 @@ async def _made_on(pool: ThreadPoolExecutor, make: Callable[[], bytes]) -> bytes
         return await asyncio.wrap_future(pool.submit(make))
     except FakesiftError as error:
         return error
-
-
-def _give_back_memory() -> None:
-    with suppress(AttributeError):  # Only glibc holds on to it, and only glibc has this.
-        ctypes.CDLL(None).malloc_trim(0)

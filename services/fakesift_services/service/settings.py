@@ -19,6 +19,6 @@ class Settings:
     ray_address: str = LOCAL
     max_upload_mb: int = 1024
     max_waiting: int = 10_000
-    image_replicas: int | None = None  # By default one for every four cores, up to four
+    image_replicas: int | None = None  # By default one for every 16 cores, up to four
     video_replicas: int = 1
     audio_replicas: int = 0

@@ -32,7 +32,7 @@ from fakesift_services.service.settings import Settings
 if TYPE_CHECKING:
     from fakesift_services.service.lanes import Lane
 
-_MOST_CORES_A_REPLICA = 4
+_MOST_CORES_A_REPLICA = 16
 _MOST_IMAGE_REPLICAS = 4  # By default
 
 
@@ -113,7 +113,7 @@ def _install(session: Session, root: str, summary: dict[str, Any], trust: str) -
 def _replicas(settings: Settings, model: str, media_url: str, trusted_pem: str) -> dict[Brief, int]:
     cores = min(cpu_count(), _MOST_CORES_A_REPLICA)
     counts = {
-        (Modality.IMAGE,): settings.image_replicas or min(cpu_count() // cores, _MOST_IMAGE_REPLICAS),
+        (Modality.IMAGE,): settings.image_replicas or min(math.ceil(cpu_count() / cores), _MOST_IMAGE_REPLICAS),
         # Each process costs a gigabyte, and video's has all that sound needs.
         (Modality.VIDEO,) if settings.audio_replicas else (Modality.VIDEO, Modality.AUDIO): settings.video_replicas,
         (Modality.AUDIO,): settings.audio_replicas,

@@ -94,15 +94,26 @@ def _nearest(rows: NDArray[np.intp], points: Floats, descriptors: Floats) -> tup
     """`rows` are in order from top to bottom, so that a keypoint's neighbours are in one band of them."""
     x, y = points[rows].real.astype(np.float32), points[rows].imag.astype(np.float32)
     even, odd = (torch.from_numpy(part[rows]) for part in (descriptors.real, descriptors.imag))
-    best, likeness = np.zeros(len(rows), np.intp), np.zeros(len(rows), np.float32)
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        some = slice(start, start + _ROWS_AT_ONCE)
-        alike = (odd[some] @ odd.T).abs_().addmm_(even[some], even.T).numpy()
-        band = slice(*np.searchsorted(y, [y[start] - LEAST_DISTANCE_PX, y[some][-1] + LEAST_DISTANCE_PX]))
-        near = np.maximum(abs(x[some, None] - x[band]), abs(y[some, None] - y[band])) < LEAST_DISTANCE_PX
-        alike[:, band][near] = -1
-        best[some] = alike.argmax(axis=1)
-        likeness[some] = alike[np.arange(len(alike)), best[some]]
+
+    def compared(some: slice, others: slice | NDArray[np.intp]) -> Floats:
+        alike = (odd[some] @ odd[others].T).abs_().addmm_(even[some], even[others].T).numpy()
+        band = slice(np.searchsorted(y[others], y[some][-1] + LEAST_DISTANCE_PX))
+        apart = np.maximum(abs(x[some, None] - x[others][band]), abs(y[some, None] - y[others][band]))
+        np.putmask(alike[:, band], apart < LEAST_DISTANCE_PX, -1)
+        return alike
+
+    # Likeness is mutual, so each strip of rows is compared only with itself and those below it.
+    strips = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(rows), _ROWS_AT_ONCE)]
+    best, likeness = np.zeros(len(rows), np.intp), np.full(len(rows), -1, np.float32)
+    from_above = np.full((len(strips), len(rows)), -1, np.float32)
+    for strip, offers in zip(strips, from_above, strict=True):
+        alike = compared(strip, slice(strip.start, None))
+        best[strip] = strip.start + (found := alike.argmax(axis=1))
+        likeness[strip], offers[strip.stop :] = alike[np.arange(len(alike)), found], alike.max(axis=0)[len(alike) :]
+    offered = from_above.max(axis=0, initial=-1)
+    for strip, offers in zip(strips, from_above, strict=True):
+        if len(won := np.flatnonzero((offers == offered) & (offers > likeness))):
+            best[won], likeness[won] = strip.start + compared(strip, won).argmax(axis=0), offers[won]
     mirrored = (odd * odd[best]).sum(1).numpy() < 0
     kept = likeness > 0
     return rows[kept], rows[best][kept], mirrored[kept], likeness[kept]

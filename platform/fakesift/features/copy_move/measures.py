@@ -1,6 +1,6 @@
 """What is known of two matching regions, from which training learns whether one is a copy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -70,11 +70,13 @@ def _residual(one: Floats, other: Floats, where: Floats) -> float:
     return float(abs(wanted - (taps * weights).sum(axis=1)).mean())
 
 
-def drawn_measures(pixels: Floats, region: Floats) -> list[float]:
+def drawn_measures(pixels: Floats, regions: Sequence[Floats]) -> Iterator[list[float]]:
     """Text and emoji are exact copies too. They differ from things in their few, vivid colours and crisp edges."""
-    left, top, width, height = cv2.boundingRect(cv2.resize(region, pixels.shape[1::-1]))
-    window = np.s_[top : top + max(height, 1), left : left + max(width, 1)]
-    return [*(own := _look(pixels[window])), *np.subtract(own, _look(pixels))[-2:]]
+    whole = _look(pixels) if regions else []
+    for region in regions:
+        left, top, width, height = cv2.boundingRect(cv2.resize(region, pixels.shape[1::-1]))
+        own = _look(pixels[top : top + max(height, 1), left : left + max(width, 1)])
+        yield [*own, *np.subtract(own, whole)[-2:]]
 
 
 def _look(pixels: Floats) -> list[float]:
@@ -82,8 +84,9 @@ def _look(pixels: Floats) -> list[float]:
     shares = counts[counts > 0] / counts.sum()
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     near, far = (cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((side, side))) + np.float32(1) for side in (2, 5))
-    vivid = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV)[::2, ::2, 1:].prod(axis=2) / 255**2
-    crispness = np.log((near**3).mean() / (far**3).mean())
+    hsv = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV)[::2, ::2]
+    vivid = hsv[..., 1] * (hsv[..., 2] / 255**2)
+    crispness = np.log((near * near * near).mean() / (far * far * far).mean())
     return [shares[0], shares[:4].sum(), vivid.max(), -(shares * np.log(shares)).sum(), vivid.mean(), crispness]
 
 

@@ -30,7 +30,7 @@ class Proposal:
 
 
 def moved(points: Floats, transform: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,nj->ni", transform[:, :2], points) + transform[:, 2])
+    return np.asarray(points @ transform[:, :2].T + transform[:, 2])
 
 
 def from_keypoints(grey: Floats) -> Iterator[Proposal]:
@@ -42,7 +42,8 @@ def from_keypoints(grey: Floats) -> Iterator[Proposal]:
         return
     here, there = (np.column_stack([end.real, end.imag]) for end in (matches.here, matches.there))
     ends = np.hstack([here, there])
-    distances, others = KDTree(ends).query(ends, _NEIGHBOURS, distance_upper_bound=_NEIGHBOURHOOD_PX * 2**0.5)
+    tree = KDTree(ends, leafsize=32, balanced_tree=False)
+    distances, others = tree.query(ends, _NEIGHBOURS, distance_upper_bound=_NEIGHBOURHOOD_PX * 2**0.5)
     others = others.clip(max=len(ends) - 1)
     step, turn, mirrored = (
         matches.here[others] - matches.here[:, None],

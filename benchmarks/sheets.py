@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fakesift import Label, Modality
 from fakesift.learning.labels import LabelledFile, evaluation_files
-from fakesift.media.reading import modality_of_file
+from fakesift.media.headers import modality_of_file
 from fakesift.media.sources import opened
 
 

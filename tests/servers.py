@@ -71,9 +71,9 @@ def still_running(family):
     return [member.name() for member in alive if member.status() != psutil.STATUS_ZOMBIE]
 
 
-def answers(method, url):
+def answers(method, url, **options):
     with suppress(httpx2.TransportError):
-        return httpx2.request(method, url).is_success
+        return httpx2.request(method, url, trust_env=False, **options).is_success
 
 
 class Postgres:
@@ -115,27 +115,51 @@ class Postgres:
         subprocess.run(command, user=self._user, cwd="/", check=True, stdout=subprocess.DEVNULL)
 
 
-@contextmanager
-def seaweed(folder):
-    """Yields the environment that leads to a bucket."""
-    if not (weed := shutil.which("weed", path=os.pathsep.join([f"{sys.prefix}/seaweedfs/bin", os.environ["PATH"]]))):
-        pytest.skip("needs SeaweedFS")
-    names = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
-    ports = dict(zip(names, free_ports(len(names)), strict=True))
-    command = [weed, "server", "-s3", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3.port.iceberg=0"]
-    command += ["-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=64", "-volume.max=50"]
-    command += [f"-{name}={port}" for name, port in ports.items()]
-    credentials = {"AWS_ACCESS_KEY_ID": "tester", "AWS_SECRET_ACCESS_KEY": "made-up"}
-    endpoint = f"http://127.0.0.1:{ports['s3.port']}"
-    with (folder / "log").open("w") as log:
-        process = subprocess.Popen(command, cwd=folder, env=os.environ | credentials, stdout=log, stderr=log)
-    try:
-        eventually(lambda: answers("GET", f"{endpoint}/healthz"))
-        eventually(lambda: answers("POST", f"http://127.0.0.1:{ports['filer.port']}/buckets/media/"))
-        yield credentials | {"AWS_ENDPOINT_URL": endpoint, "FAKESIFT_MEDIA_URL": "s3://media/team"}
-    finally:
-        process.kill()
-        process.wait()
+class Seaweed:
+    """An S3 server. `environment` leads to its bucket."""
+
+    def __init__(self, folder, address="127.0.0.1"):
+        if not (
+            weed := shutil.which("weed", path=os.pathsep.join([f"{sys.prefix}/seaweedfs/bin", os.environ["PATH"]]))
+        ):
+            pytest.skip("needs SeaweedFS")
+        names = [f"{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
+        ports = dict(zip(names, free_ports(len(names)), strict=True))
+        self._command = [weed, "server", "-s3", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
+        self._command += [
+            f"-s3.ip.bind={address}",
+            "-s3.port.iceberg=0",
+            "-master.telemetry=false",
+            "-master.peers=none",
+        ]
+        self._command += ["-master.volumeSizeLimitMB=64", "-volume.max=50"]
+        self._command += [f"-{name}={port}" for name, port in ports.items()]
+        self._folder, self._bucket = folder, f"http://127.0.0.1:{ports['filer.port']}/buckets/media/"
+        self.environment = {
+            "AWS_ACCESS_KEY_ID": "tester",
+            "AWS_SECRET_ACCESS_KEY": "made-up",
+            "AWS_ENDPOINT_URL": f"http://{address}:{ports['s3.port']}",
+            "FAKESIFT_MEDIA_URL": "s3://media/team",
+        }
+
+    def __enter__(self):
+        self.start()
+        eventually(lambda: answers("POST", self._bucket))
+        eventually(lambda: answers("PUT", f"{self._bucket}ready", content=bytes(4096)))  # Once it has a volume
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        with (self._folder / "log").open("a") as log:
+            where = {"cwd": self._folder, "env": os.environ | self.environment}
+            self._process = subprocess.Popen(self._command, stdout=log, stderr=log, **where)
+        eventually(lambda: answers("GET", f"{self.environment['AWS_ENDPOINT_URL']}/healthz"))
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
 
 
 class Up:

@@ -2,12 +2,15 @@ import json
 import zipfile
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fakesift import BundleError
+from fakesift import BundleError, Scanner
+from fakesift.learning.adapt import adapt
 from fakesift.models.archive import read_archive, write_archive
 from fakesift.models.bundle import load_bundle, save_bundle
+from fakesift.models.thresholds import Budget
+from sketches import base_memory, sketches_of, traffic
 
 
 def with_manifest(source, target, change):
@@ -29,6 +32,24 @@ def test_round_trip_keeps_everything(media_bundle, tmp_path):
     assert all(before[name] == after[name] for name in before if not name.endswith(".txt"))
     trees = [bundle.classifier.detectors[0].ensemble.forest for bundle in (first, load_bundle(tmp_path / "again"))]
     assert trees[0].dump_model()["tree_info"] == trees[1].dump_model()["tree_info"]
+
+
+@pytest.fixture(scope="module")
+def memory():
+    return base_memory()
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 999), st.integers(0, 12), st.floats(0.001, 0.05), st.floats(1, 9))
+def test_any_adapted_bundle_judges_alike_after_a_round_trip(toy_bundle, memory, seed, labels, flag, ratio):
+    taught = adapt(memory, traffic(seed, labels, new=12 - labels)).memory
+    before = load_bundle(toy_bundle).adapted(taught, Budget(flag, flag * ratio))
+
+    save_bundle(before, path := toy_bundle.with_name("adapted"))
+
+    after, probes = load_bundle(path), sketches_of(traffic(seed + 1, 5, 5, 5))
+    assert (after.version, after.budget, after.thresholds) == (before.version, before.budget, before.thresholds)
+    assert after.memory.log_odds(probes) == pytest.approx(before.memory.log_odds(probes), abs=1e-4)
 
 
 def test_bundle_holds_only_data(toy_bundle):
@@ -70,4 +91,4 @@ def test_member_swapped_inside_a_valid_zip_is_an_error(toy_bundle, tmp_path):
 )
 def test_bundle_that_this_release_cannot_run_says_why(toy_bundle, tmp_path, change, message):
     with pytest.raises(BundleError, match=message):
-        load_bundle(with_manifest(toy_bundle, tmp_path / "other", change))
+        Scanner(with_manifest(toy_bundle, tmp_path / "other", change))

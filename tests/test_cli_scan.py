@@ -6,8 +6,6 @@ import sys
 
 import pytest
 
-from fakesift_services.batch import RayRunner
-from fakesift_services.cli.options import choose_runner
 from pictures import blobs, photo_crop
 
 FIXED_FIELDS = {
@@ -84,7 +82,6 @@ def test_csv_replaces_an_earlier_scan_but_no_other_file(cli, uploads):
         (["--model", "uploads/fake.png"], "not a model bundle"),
         (["--model", "gone"], "Cannot read the model bundle"),
         (["--csv", "no/such/folder.csv"], "Cannot write"),
-        (["--no-ray", "--ray-address", "local"], "not both"),
         (["--jsno"], "No such option"),
     ],
 )
@@ -114,11 +111,3 @@ def test_help_imports_no_heavy_library():
 
     assert "evaluate" in done.stdout
     assert not {line.split()[-1] for line in done.stderr.splitlines()} & {"torch", "ray", "lightgbm", "sklearn"}
-
-
-@pytest.mark.parametrize(
-    ("files", "address", "no_ray", "on_ray"),
-    [(999, None, False, False), (1000, None, False, True), (1, "local", False, True), (5000, None, True, False)],
-)
-def test_ray_is_used_for_large_folders_or_on_request(files, address, no_ray, on_ray):
-    assert (choose_runner(files, address, no_ray, no_cache=False).func is RayRunner) == on_ray

@@ -4,21 +4,27 @@ import numpy as np
 import pytest
 import timm
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
+from safetensors.torch import load_file
 
 from clips import movie, panning, parts_of, portrait, speech, swaying
 from fakesift import Modality, Scanner, WeightsError
-from fakesift.features import clip
+from fakesift.features import clip, localiser
 from fakesift.features.cache import FeatureCache
 from fakesift.features.facenet import FaceNet
 from fakesift.features.fusion import Fusion
+from fakesift.features.hardware import Precision, processor_precision
+from fakesift.features.int8 import Int8Dense
 from fakesift.features.jobs import Job
+from fakesift.features.mobilenet import MobileNet
 from fakesift.features.perceptual_hash import PerceptualHash
 from fakesift.features.pipeline import Pipeline
+from fakesift.features.region_networks import RegionNetworks
 from fakesift.features.registry import EXTRACTORS, extractor_for
 from fakesift.features.statistics import PictureStatistics
 from fakesift.features.table import FeatureTable
-from fakesift.features.transformer import fastest_dtype
 from fakesift.features.weights import verified_weights
 from fakesift.learning.augment import Augmentation
 from fakesift.media.parts import Detail, FaceCrop, Facts, Kind, Place, Scene, Speech
@@ -92,8 +98,8 @@ class TestEveryExtractor:
         assert np.isfinite([flat(extractor.extract(part)) for part in parts_for(extractor.kind)]).all()
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (fastest_dtype(), 0.04)])
-def test_quick_blocks_agree_with_timm(dtype, tolerance):
+@pytest.mark.parametrize(("precision", "tolerance"), [(Precision(), 1e-4), (processor_precision(), 0.04)])
+def test_quick_blocks_agree_with_timm(precision, tolerance):
     weights = verified_weights(clip.WEIGHTS, clip.SHA256)
     pixels = photograph().resize((224, 224))
     overlay = {"file": str(weights)}
@@ -105,9 +111,37 @@ def test_quick_blocks_agree_with_timm(dtype, tolerance):
         )
     expected = torch.cat([class_token[0] for _, class_token in blocks])
 
-    found = clip.Clip(weights, dtype).class_tokens(pixels, 11)
+    found = clip.Clip(weights, precision).class_tokens(torch.from_numpy(np.array(pixels))[None], 11)[0]
 
     assert ((found - expected).norm(dim=1) / expected.norm(dim=1)).max() < tolerance
+
+
+@pytest.mark.skipif(not processor_precision().int8, reason="needs VNNI")
+@given(st.integers(0, 999), st.integers(1, 30), st.sampled_from([0, 1e-3, 1, 1e3]))
+def test_int8_layer_is_near_the_true_one_however_unusual_its_input(seed, count, size):
+    weight, bias, tokens = (
+        torch.randn(shape, generator=torch.manual_seed(seed)) for shape in ((96, 64), 96, (1, count, 64))
+    )
+    expected = torch.nn.functional.linear(size * tokens, weight, bias)
+
+    found = Int8Dense(weight, bias, torch.zeros(64), torch.ones(64))(size * tokens)
+
+    assert ((found - expected).norm(dim=2) < 0.03 * expected.norm(dim=2)).all()
+
+
+@torch.inference_mode()
+def test_localiser_is_timms_mobilenet_and_fusing_it_changes_nothing():
+    reference, own = timm.create_model(localiser.ARCHITECTURE).eval(), MobileNet().eval()
+    reference.load_state_dict(pretrained := load_file(verified_weights(localiser.WEIGHTS, localiser.SHA256)))
+    own.load_state_dict({name: pretrained[name] for name in own.state_dict()})
+    levels, frames = torch.randn(1, 3, 64, 96), torch.from_numpy(np.array(photograph().resize((96, 64))))[None]
+    (spec,) = (spec for spec in load_bundle().extractors if spec.trained)
+    trained = RegionNetworks.from_bytes(spec.trained).localiser
+
+    expected, found = (one.blocks[:5](one.bn1(one.conv_stem(levels))) for one in (reference, own))
+
+    assert torch.allclose(found, expected, atol=1e-4)
+    assert torch.allclose(trained.for_scanning(torch.float32)(frames)[1], trained(frames)[1], atol=1e-3)
 
 
 def test_missing_weights_are_an_error(tmp_path, monkeypatch):

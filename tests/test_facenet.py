@@ -13,8 +13,9 @@ from PIL import ImageOps
 from clips import movie, parts_of, portrait, swaying
 from facenet_weights import write_weights
 from fakesift import Scanner, WeightsError
-from fakesift.features.facenet import FILENAME, FaceNet, identity_drift, weights_path
+from fakesift.features.facenet import FILENAME, FaceNet, weights_path
 from fakesift.media.parts import FaceCrop, Kind, Place
+from fakesift.models.evidence import identity_drift
 from pictures import encoded
 
 

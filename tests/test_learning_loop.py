@@ -203,6 +203,20 @@ def test_gate_rejects_a_gain_that_costs_the_known_fakes(base):
     assert (ruling.outcome, ruling.new_items.gain.low > 0, "forgotten" in ruling.reasons[0]) == ("reject", True, True)
 
 
+@settings(max_examples=10)
+@given(st.integers(0, 999), st.integers(0, 40), st.integers(0, 20), st.integers(1, 4))
+def test_gate_promotes_no_equal_nor_both_of_two_and_is_not_swayed_by_copies(base, seed, reals, fakes, copies):
+    other, held_out = adapt(base, traffic(seed, 10, new=10)).memory, traffic(seed + 1, reals, new=fakes)
+
+    def outcome(live, candidate, cases=held_out):
+        return gate(live, candidate, cases, Budget()).outcome
+
+    assert outcome(other, other) == "insufficient_evidence"
+    assert (outcome(base, other), outcome(other, base)) != ("promote", "promote")
+    assert outcome(base, other) != "promote" or min(reals, fakes) >= 8
+    assert outcome(base, other, held_out + copies * held_out[reals:]) == outcome(base, other)
+
+
 def test_audit_intervals_cover_the_traffics_true_rates():
     chance, covered = np.random.default_rng(0), []
     for _ in range(200):

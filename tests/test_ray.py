@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from fakesift import Scanner
+from fakesift_services.ray_shares import Node, cores_an_actor, gpu_share
 from pictures import blobs, encoded
 from servers import FAKESIFT, GUARD, HOLD_A_CLUSTER, is_loopback, still_running
 
@@ -71,6 +72,19 @@ def test_training_on_an_existing_cluster_needs_its_token(guarded, toy_folder, to
     assert "Cannot use Ray" in stranger.stderr
     scores = [Scanner(bundle).scan(encoded(blobs(100))).score for bundle in (tmp_path / "model", toy_bundle)]
     assert scores[0] == pytest.approx(scores[1], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("cpus", "expected"), [([3], (2, 1)), ([17], (16, 1)), ([7], (2, 3)), ([2], (1, 1)), ([8] * 10, (8, 9))]
+)
+def test_actors_are_as_large_as_wastes_few_cores(cpus, expected):
+    assert cores_an_actor([Node(count) for count in cpus]) == expected
+
+
+def test_gpus_are_shared_so_that_every_actor_fits():
+    assert gpu_share([Node(12, 1), Node(16, 4)], 4) == 0.333
+    assert gpu_share([Node(1, 1)], 0.25, most_actors=2) == 0.5
+    assert gpu_share([Node(8, 1), Node(8)], 4) == 0
 
 
 def test_address_without_a_port_is_a_clear_error(guarded, toy_folder):

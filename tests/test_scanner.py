@@ -13,6 +13,7 @@ from PIL import Image
 
 from clips import movie, portrait, speech, swaying
 from fakesift import Scanner
+from fakesift.features.pipeline import Pipeline
 from fakesift.models.archive import DEFAULT_BUNDLE
 from pictures import blobs, encoded, photo_crop, photograph
 
@@ -142,5 +143,5 @@ def test_nothing_touches_the_network_once_the_weights_are_here(scanner, monkeypa
     monkeypatch.setattr(socket, "getaddrinfo", lambda *address, **_: attempts.append(address))
     monkeypatch.setattr(socket.socket, "connect", lambda _, address: attempts.append(address))
 
-    assert Scanner().scan(content).score is not None
+    assert Scanner(runner=Pipeline).scan(content).score is not None
     assert attempts == []

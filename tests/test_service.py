@@ -25,7 +25,7 @@ from fakesift_services.client import ApiError, Client
 from fakesift_services.schemas import AppealQuery, AuditQuery, ItemQuery
 from pictures import encoded, photo_crop, photograph, with_copy
 from running import ROLES, Running, refusal
-from servers import answers, eventually, is_loopback, receiver, seaweed
+from servers import Seaweed, answers, eventually, is_loopback, receiver
 
 POISON_BYTES = 234_567
 MOST_WAITING = 70
@@ -57,7 +57,7 @@ def up(request, no_route_out, tmp_path_factory):
         environment = {"POISON_BYTES": str(POISON_BYTES)}
         if request.param != "sqlite":
             environment["FAKESIFT_DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
-            environment |= stack.enter_context(seaweed(tmp_path_factory.mktemp("s3")))
+            environment |= stack.enter_context(Seaweed(tmp_path_factory.mktemp("s3"))).environment
         options = ("--max-upload-mb", 4, "--max-waiting", MOST_WAITING)
         service = stack.enter_context(Running(tmp_path_factory.mktemp("up"), *options, **environment))
         service.connect()

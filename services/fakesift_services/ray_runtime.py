@@ -35,7 +35,7 @@ def ray_session(address: str, cpus: int) -> Iterator[None]:
         options: dict[str, Any] = {}
         if address != LOCAL:
             os.environ.setdefault("RAY_AUTH_MODE", "token")  # The cluster's owner decides this one.
-            _require_listener(address)
+            require_listener(address)
         else:
             stack.enter_context(patch.dict(os.environ, _private_cluster_settings()))
             # Ray's sockets go here, and their paths may have only about 100 bytes: too few for FAKESIFT_HOME.
@@ -56,7 +56,7 @@ def ray_session(address: str, cpus: int) -> Iterator[None]:
         yield
 
 
-def _require_listener(address: str) -> None:
+def require_listener(address: str) -> None:
     """Ray would try a dead address for many minutes."""
     try:
         place = urlsplit(f"//{address}")

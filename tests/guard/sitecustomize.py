@@ -5,7 +5,7 @@ import re
 import signal
 import sys
 
-_LOOPBACK = ("127.0.0.1", "::1", "localhost", None)
+_LOOPBACK = ("127.0.0.1", "::1", "localhost", None, *os.environ.get("OWN_NODES", "").split())
 
 
 def _guard(event, arguments):
@@ -25,11 +25,16 @@ sys.addaudithook(_guard)
 
 
 def _poison(event, arguments):
-    """Stands in for a decoder that a certain upload crashes. The upload is known by its size."""
+    """Stands in for a decoder that a certain upload crashes, hangs or bloats. The upload is known by its size."""
     stored = event == "open" and re.search(r"/original$|^/dev/fd/", str(arguments[0]))
-    if stored and os.stat(arguments[0]).st_size == int(os.environ["POISON_BYTES"]):
-        signal.raise_signal(signal.SIGSEGV)  # In this thread, or it would go on scanning while Ray prints its stacks.
+    match os.stat(arguments[0]).st_size - int(os.environ["POISON_BYTES"]) if stored else None:
+        case 0:
+            signal.raise_signal(signal.SIGSEGV)  # In this thread, or it would go on while Ray prints its stacks.
+        case 1:
+            signal.pause()
+        case 2:
+            bytearray(2 * 1024**3)
 
 
-if "POISON_BYTES" in os.environ and any("default_worker" in word for word in sys.orig_argv):
+if "POISON_BYTES" in os.environ and any(re.search("default_worker|nurse", word) for word in sys.orig_argv):
     sys.addaudithook(_poison)

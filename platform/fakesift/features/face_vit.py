@@ -50,4 +50,4 @@ def _pooled(clip: Clip, faces: Tensor) -> Tensor:
 
 
 def _mean(tokens: Tensor, region: tuple[slice, slice]) -> Tensor:
-    return tokens[:, 1:].unflatten(1, (GRID, GRID))[:, *region].mean((1, 2))
+    return torch.unflatten(tokens[:, 1:], 1, (GRID, GRID))[:, *region].mean((1, 2))

@@ -26,7 +26,7 @@ class MobileNet(nn.Module):
 
 class _Residual(nn.Sequential):
     def forward(self, maps: Tensor) -> Tensor:
-        changed: Tensor = super().forward(maps)
+        changed: Tensor = super().forward(maps)  # type: ignore[no-untyped-call]
         return changed + maps
 
 

@@ -27,7 +27,7 @@ def start_nursery() -> socket.socket:
             with theirs:
                 process = subprocess.Popen(
                     [sys.executable, "-c", _MAIN, *map(os.path.abspath, sys.path)],
-                    stdin=theirs,
+                    stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
                     process_group=0,  # Ctrl-C is for the caller.

@@ -41,7 +41,7 @@ def views_of(pixels: Image.Image) -> NDArray[np.uint8]:
     # Beyond 3:2 the overview is squeezed as well as cropped, so that most of a picture is always seen.
     overview = _centre(pixels, *(max(short, side * _LEAST_SHARE_SEEN) for side in pixels.size))
     close_side = min(short, max(SIDE_PX, short / 2))
-    return np.stack([overview, _centre(pixels, close_side, close_side)])
+    return np.stack([np.asarray(view) for view in (overview, _centre(pixels, close_side, close_side))])
 
 
 def _class_tokens(clip: Clip, views: Tensor) -> Tensor:

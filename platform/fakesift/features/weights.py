@@ -69,10 +69,18 @@ def _checksum(path: Path, size: int, changed_ns: int) -> str:
         return hashlib.file_digest(weights, "sha256").hexdigest()
 
 
-def _from_hub(file: HubFile) -> Path:
+def needs_download(file: HubFile) -> bool:
+    return not backbones_folder() and not _in_hub_cache(file)
+
+
+def _in_hub_cache(file: HubFile) -> Path | None:
     cached = try_to_load_from_cache(file.repository, file.filename, revision=file.revision)
-    if isinstance(cached, str):
-        return Path(cached)
+    return Path(cached) if isinstance(cached, str) else None
+
+
+def _from_hub(file: HubFile) -> Path:
+    if cached := _in_hub_cache(file):
+        return cached
     try:
         return Path(hf_hub_download(file.repository, file.filename, revision=file.revision))
     except Exception as error:  # The client lets the errors of its transports through.

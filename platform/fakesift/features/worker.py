@@ -114,6 +114,7 @@ class _Worker:
             if descriptor is not None:
                 os.close(descriptor)
             self.line.send(answer)
+            gc.collect()  # PyAV's objects lie in cycles, and hold threads and frames.
 
     def ask(self, name: str, part: object) -> Extraction:
         with self._speaking:

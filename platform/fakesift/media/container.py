@@ -13,6 +13,7 @@ from av.stream import Disposition
 from fakesift.domain.classes import Modality
 from fakesift.domain.errors import MediaError
 from fakesift.domain.limits import MAX_DURATION_S, MAX_FRAME_PIXELS, MAX_STREAMS
+from fakesift.media.damage import MOST_LOST_SHARE, Holes, missing_bytes
 
 CONTAINER_NAMES = "MP4, MOV, WebM, MKV, AVI, MPEG, FLV, WMV, Ogg, WAV, AIFF, CAF, MP3, AAC, AC-3, FLAC and AMR"
 # Left out are playlists and concat lists, through which FFmpeg would open other files and addresses.
@@ -23,7 +24,6 @@ _OPTIONS = {
 # The others' lengths are guessed from the bit rate, so falling short of one proves nothing.
 _STATES_ITS_LENGTH = ("mov", "matroska", "avi", "flv", "flac")
 _INDEXED = ("mov", "matroska")
-_MOST_LOST_SHARE = 0.01
 _LENGTH_SLACK_S = 0.5
 
 
@@ -67,7 +67,7 @@ class _Nameless:
 class Container:
     """`pictures` and `sounds` are PyAV's streams. Cover art is no video."""
 
-    def __init__(self, opened: InputContainer, threads: int) -> None:
+    def __init__(self, opened: InputContainer, threads: int, missing_bytes: int) -> None:
         self._opened, self.metadata = opened, opened.metadata
         still = Disposition.attached_pic | Disposition.timed_thumbnails
         self.pictures: list[Any] = [stream for stream in opened.streams.video if not stream.disposition & still]
@@ -75,7 +75,7 @@ class Container:
         self.stated_s = opened.duration / av.time_base if opened.duration and opened.duration > 0 else None
         self.tallies = {stream.index: Tally() for stream in (*self.pictures, *self.sounds)}
         self._origin_s = (opened.start_time or 0) / av.time_base
-        self._broke_off = False
+        self._broke_off, self._missing_bytes, self._holes = False, missing_bytes, Holes(opened.format.name)
         if len(self.tallies) > MAX_STREAMS:
             raise MediaError(f"the file has {len(self.tallies)} video and sound tracks; the limit is {MAX_STREAMS}")
         _check_length(self.stated_s or 0)
@@ -109,6 +109,7 @@ class Container:
             stream = packet.stream
             tally = self.tallies[stream.index]
             tally.packets += bool(packet.size)
+            self._holes.see(packet)
             try:
                 frames = packet.decode()
             except av.FFmpegError:
@@ -136,11 +137,15 @@ class Container:
             return "is in a codec that cannot be decoded"
         if not tally.frames:
             return "is damaged or empty: none of it could be decoded"
-        if tally.bad_packets > max(1, _MOST_LOST_SHARE * tally.packets):  # An MP3's tag is often one bad packet.
+        if tally.bad_packets > max(1, MOST_LOST_SHARE * tally.packets):  # An MP3's tag is often one bad packet.
             return f"is damaged: {tally.bad_packets} of its {tally.packets} packets could not be decoded"
+        if (lost_s := self._holes.lost_s.get(stream.index, 0)) > MOST_LOST_SHARE * self.decoded_s:
+            return f"is damaged: {lost_s:.1f} s of it are missing"
+        if self._missing_bytes:
+            return f"is truncated or damaged: the file lacks {self._missing_bytes:,} bytes"
         states_length = self._opened.format.name.startswith(_STATES_ITS_LENGTH)
         stated_s = (self.stated_s or 0) - max(0, self._origin_s) if states_length else 0
-        if self._broke_off or stated_s - self.decoded_s > max(_LENGTH_SLACK_S, _MOST_LOST_SHARE * stated_s):
+        if self._broke_off or stated_s - self.decoded_s > max(_LENGTH_SLACK_S, MOST_LOST_SHARE * stated_s):
             return f"is truncated or damaged: it breaks off at {self.decoded_s:.1f} s"
         return None
 
@@ -153,6 +158,7 @@ class Container:
 
 @contextmanager
 def open_container(file: BinaryIO, threads: int = 1) -> Iterator[Container]:
+    missing = missing_bytes(file)
     file.seek(0)
     try:
         opened = av.open(_Nameless(file), "r", container_options=_OPTIONS, metadata_errors="replace")
@@ -160,7 +166,7 @@ def open_container(file: BinaryIO, threads: int = 1) -> Iterator[Container]:
         raise NotAContainerError(error.strerror) from error
     try:
         with opened:
-            yield Container(opened, threads)
+            yield Container(opened, threads, missing)
     except av.FFmpegError as error:  # From converting frames whose format makes no sense
         raise MediaError(f"the file is damaged or of an unsupported kind: {error.strerror}") from error
 

@@ -57,6 +57,7 @@ class PictureFile:
         self._image = image
         # The other pictures of an MPO are depth maps, gain maps or the second eye, which no viewer shows.
         self.has_several = image.format != "MPO" and getattr(image, "is_animated", False)
+        self.is_jpeg = image.format in ("JPEG", "MPO")
         self.has_pages = image.format in ("TIFF", "HEIF")
         self._frames: int = getattr(image, "n_frames", 1) if self.has_several else 1
         if self.has_several and (

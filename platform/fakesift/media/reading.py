@@ -10,6 +10,7 @@ import numpy as np
 from fakesift.domain.classes import Modality
 from fakesift.domain.errors import MediaError
 from fakesift.media.container import NotAContainerError, open_container
+from fakesift.media.damage import jpeg_damage
 from fakesift.media.parts import Detail, Facts, Kind, Part
 from fakesift.media.pictures import Picture, PictureFile, is_picture, open_picture
 from fakesift.media.sampling import Sample, Sampler
@@ -18,7 +19,7 @@ from fakesift.media.sources import mime_type
 from fakesift.media.stamps import generator_stamp
 from fakesift.media.streams import stream_parts
 
-READER_VERSION = 3  # Part of the cache key: raise it whenever the parts change.
+READER_VERSION = 4  # Part of the cache key: raise it whenever the parts change.
 KINDS_OF = {
     Modality.IMAGE: (Kind.SCENE, Kind.FACE, Kind.DETAIL),
     Modality.VIDEO: tuple(Kind),
@@ -35,7 +36,7 @@ def reading(file: BinaryIO, kinds: Collection[Kind], threads: int = 1) -> Iterat
     if is_picture(file):
         with open_picture(file) as pictures:
             facts = Facts(Modality.IMAGE)
-            yield facts, _picture_parts(pictures, kinds, facts)
+            yield facts, _picture_parts(pictures, file, kinds, facts)
         return
     try:
         with open_container(file, threads) as container:
@@ -45,10 +46,12 @@ def reading(file: BinaryIO, kinds: Collection[Kind], threads: int = 1) -> Iterat
         raise MediaError(why_unopened(mime_type(file))) from error
 
 
-def _picture_parts(pictures: PictureFile, kinds: Collection[Kind], facts: Facts) -> Iterator[Part]:
+def _picture_parts(pictures: PictureFile, file: BinaryIO, kinds: Collection[Kind], facts: Facts) -> Iterator[Part]:
     first = pictures.picture()
     facts.width, facts.height = first.width, first.height
     facts.generator_stamp = generator_stamp(pictures.metadata)
+    if pictures.is_jpeg and (damage := jpeg_damage(file)):
+        facts.lost |= dict.fromkeys(KINDS_OF[Modality.IMAGE], damage)
     try:
         for sample in _samples(pictures, kinds, first):
             if sample.picture.why_unjudgeable:

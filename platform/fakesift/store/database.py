@@ -6,10 +6,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from alembic import command
 from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import URL, Engine, create_engine, event, exc, make_url, text
 from sqlalchemy.orm import Session
@@ -25,11 +27,15 @@ _DISK_FULL = "53100"
 class Database:
     """Writers take turns, across processes too, so what a writer has read stays true until it commits."""
 
-    def __init__(self, url: str | None = None) -> None:
-        """Opens `url`, FAKESIFT_DATABASE_URL or SQLite in the home, and brings its tables up to date."""
-        self.engine = _engine(url or os.environ.get("FAKESIFT_DATABASE_URL"))
+    def __init__(self, url: str | Path | None = None, *, migrate: bool = True) -> None:
+        """Opens `url` or an SQLite file, else FAKESIFT_DATABASE_URL or the home's, and brings its tables up to date."""
+        self.engine = _engine(url or os.environ.get("FAKESIFT_DATABASE_URL") or state_folder("store") / "store.sqlite")
         self._is_sqlite = self.engine.dialect.name == "sqlite"
         self._turn = threading.Lock()  # SQLite's own waiting is a loop of sleeps.
+        if migrate:
+            self._migrate()
+
+    def _migrate(self) -> None:
         try:
             with self.writing() as session:
                 command.upgrade(migration_config(session), "head")
@@ -55,6 +61,22 @@ class Database:
         finally:
             self._turn.release()
 
+    @contextmanager
+    def snapshot(self) -> Iterator[Session]:
+        """Every query sees the same moment, and holds up no writer."""
+        with self.reading() as session:
+            session.execute(text("BEGIN" if self._is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"))
+            yield session
+
+    def state(self) -> Literal["empty", "older", "current", "newer"]:
+        """Of its tables, beside this release's."""
+        with self.reading() as session:
+            revision = MigrationContext.configure(session.connection()).get_current_revision()
+            known = [one.revision for one in ScriptDirectory.from_config(migration_config(session)).walk_revisions()]
+        if revision in known:
+            return "current" if revision == known[0] else "older"
+        return "newer" if revision else "empty"
+
     def check(self) -> None:
         with self.reading() as session:
             session.execute(text("SELECT 1"))
@@ -72,9 +94,9 @@ def migration_config(session: Session) -> Config:
     return config
 
 
-def _engine(given: str | None) -> Engine:
+def _engine(given: str | Path) -> Engine:
     try:
-        url = make_url(given) if given else URL.create("sqlite", database=str(state_folder("store") / "store.sqlite"))
+        url = URL.create("sqlite", database=str(given)) if isinstance(given, Path) else make_url(given)
     except (exc.ArgumentError, ValueError) as error:  # Not quoted, since it may hold a password.
         raise FakesiftError("FAKESIFT_DATABASE_URL is not like postgresql://USER:PASSWORD@HOST/NAME.") from error
     if url.get_backend_name() == "sqlite" and url.database:

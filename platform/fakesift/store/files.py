@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -82,8 +83,20 @@ class FileStore:
             shutil.copyfileobj(source, target, _CHUNK_BYTES)
 
     def has(self, name: str) -> bool:
+        with _as_store_errors(), suppress(FileNotFoundError):  # fsspec's isfile says no to an outage too.
+            return bool(self._system.info(self._path(name))["type"] == "file")
+        return False
+
+    def names_in(self, folder: str) -> list[str]:
         with _as_store_errors():
-            return bool(self._system.isfile(self._path(name)))
+            found = (path.rpartition(f"/{folder}/") for path in self._system.find(self._path(folder)))
+            return [f"{folder}/{name}" for _, within, name in found if within and not name.endswith((".partial", "/"))]
+
+    def check(self) -> None:
+        """That files can be written, read and removed."""
+        self.write(name := f"checks/{uuid.uuid4().hex}", b"check")
+        self.read(name)
+        self.remove("checks")
 
     def read(self, name: str) -> bytes:
         with _as_store_errors(name):
@@ -110,6 +123,8 @@ class FileStore:
     def remove(self, folder: str) -> None:
         with _as_store_errors(), suppress(FileNotFoundError):
             self._system.rm(self._path(folder), recursive=True)
+        if self.names_in(folder) or self.has(folder):  # s3fs passes over each object that it is not allowed to delete.
+            raise StoreError("The media store did not delete a file. Do its credentials allow that?")
 
     def _path(self, name: str) -> str:
         return f"{self._root.rstrip('/')}/{name}"
@@ -118,7 +133,12 @@ class FileStore:
     def _creating(self, name: str) -> Iterator[BinaryIO]:
         if not self._is_local:
             with self._system.open(self._path(name), "wb") as upload:
-                yield upload
+                try:
+                    yield upload
+                except BaseException:
+                    upload.closed = True  # Or closing it would store what has been written so far.
+                    upload.discard()
+                    raise
             return
         (path := Path(self._path(name))).parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as partial, partial.open("wb") as file:
@@ -137,7 +157,8 @@ def _as_store_errors(sought: str | None = None) -> Iterator[None]:
     except FakesiftError:
         raise
     except Exception as error:  # s3fs lets the errors of botocore and aiohttp through.
-        if sought and isinstance(error, FileNotFoundError):
+        # s3fs raises the same for a bucket that is not there, as while a server starts.
+        if sought and isinstance(error, FileNotFoundError) and "NoSuchBucket" not in repr(error.__cause__):
             raise NotFoundError(f"The media store has no {sought}.") from error
         if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
             raise StoreFullError("The media store's disk is full.") from error

@@ -41,7 +41,11 @@ def add_label(
         raise ConflictError(
             "You gave this item its label, so another reviewer must overturn it. Ask for a second opinion."
         )
-    labelling = _append(session, by, item, label, note, selection)
+    last = alike[0] if alike and not selection else None
+    if last and (last.key_id, last.label, last.note and last.note.text) == (by.id, label, note or None):
+        labelling = last  # The answer to it may have been lost, and a repeat must not count twice.
+    else:
+        labelling = _append(session, by, item, label, note, selection)
     item.label = label
     barred = select(Pass.selection_id).filter_by(key_id=by.id)
     waiting = update(Selection).filter_by(item_id=item.id, closed_at=None)

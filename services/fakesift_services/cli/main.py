@@ -10,7 +10,9 @@ from typing import Annotated
 import typer
 
 from fakesift.domain.errors import FakesiftError
+from fakesift_services.cli.backup import backup, restore
 from fakesift_services.cli.demo import demo
+from fakesift_services.cli.doctor import doctor
 from fakesift_services.cli.drift import drift
 from fakesift_services.cli.evaluate import evaluate
 from fakesift_services.cli.keys import keys
@@ -23,7 +25,7 @@ from fakesift_services.cli.train import train
 from fakesift_services.cli.up import up
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (up, demo, scan, select, train, evaluate, drift, retrain):
+for command in (up, demo, scan, select, train, evaluate, drift, retrain, backup, restore, doctor):
     app.command()(command)
 app.add_typer(keys, name="keys")
 app.add_typer(models, name="models")

@@ -39,6 +39,12 @@ def up(
     audio_replicas: Annotated[
         int, _setting("AUDIO_REPLICAS", "Workers for sound. With none, video's take it.", min=0)
     ] = Settings.audio_replicas,
+    most_replicas: Annotated[
+        int, _setting("MOST_REPLICAS", "Add workers under load, up to this many of each kind.", min=0)
+    ] = Settings.most_replicas,
+    replica_cpus: Annotated[
+        int | None, _setting("REPLICA_CPUS", "CPUs that Ray sets aside for each worker, on a cluster.", min=1)
+    ] = None,
 ) -> None:
     """Serve the console and the API until Ctrl-C or SIGTERM.
 

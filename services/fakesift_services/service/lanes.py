@@ -11,7 +11,7 @@ from ray import serve
 from fakesift.domain.classes import Modality
 from fakesift.domain.errors import ClusterError
 from fakesift_services.ray_shares import gpu_share, nodes
-from fakesift_services.service.orders import CPUS_A_REPLICA, Brief, Misrouted, Order, Scanned
+from fakesift_services.service.orders import Deployment, Misrouted, Order, Scanned
 from fakesift_services.service.replica import Replica
 
 
@@ -49,13 +49,12 @@ class Lane:
 
 
 @contextmanager
-def deployed(name: str, replicas: dict[Brief, int], shared: bool) -> Iterator[list[Lane]]:
+def deployed(name: str, plan: list[Deployment], shared: bool) -> Iterator[list[Lane]]:
     """On a `shared` cluster the applications are deleted at the end. A private one goes down whole."""
-    names = [f"{name}-{brief.modalities[0]}" for brief in replicas]
-    gpus = gpu_share(nodes(), CPUS_A_REPLICA, sum(replicas.values()))
+    names = [f"{name}-{one.brief.modalities[0]}" for one in plan]
+    gpus = gpu_share(nodes(), plan[0].cpus, sum(one.most for one in plan))
     targets = [
-        serve.RunTarget(_application(brief, count, gpus), own_name, route_prefix=None)
-        for own_name, (brief, count) in zip(names, replicas.items(), strict=True)
+        serve.RunTarget(_application(one, gpus), own, route_prefix=None) for own, one in zip(names, plan, strict=True)
     ]
     try:
         try:
@@ -65,26 +64,35 @@ def deployed(name: str, replicas: dict[Brief, int], shared: bool) -> Iterator[li
         except (RuntimeError, ray.exceptions.RayError, serve.exceptions.RayServeException) as error:
             raise ClusterError(f"Ray Serve could not start the workers: {error}") from error
         yield [
-            Lane(modality, brief.modalities, count * brief.slots(modality), handle)
-            for (brief, count), handle in zip(replicas.items(), handles, strict=True)
-            for modality in brief.modalities
+            Lane(modality, one.brief.modalities, one.most * one.brief.slots(modality), handle)
+            for one, handle in zip(plan, handles, strict=True)
+            for modality in one.brief.modalities
         ]
     finally:
         for own_name in names if shared else ():
             serve.delete(own_name)
 
 
-def _application(brief: Brief, replicas: int, gpus: float) -> Any:
+def _application(planned: Deployment, gpus: float) -> Any:
+    brief, scales = planned.brief, planned.most > planned.least
+    scaling = {
+        "min_replicas": planned.least,
+        "max_replicas": planned.most,
+        "target_ongoing_requests": 0.75 * brief.slots(brief.modalities[0]),
+        "look_back_period_s": 15,
+        "upscale_delay_s": 5,
+    }
+    size: dict[str, Any] = {"autoscaling_config": scaling} if scales else {"num_replicas": planned.least}
     deployment: Any = serve.deployment(
         Replica,
         name=f"{brief.modalities[0]}-extractors",
-        num_replicas=replicas,
+        **size,
         # One drawing, one preview and one check in each lane get past the scans.
         max_ongoing_requests=sum(brief.slots(modality) + 3 for modality in brief.modalities),
-        ray_actor_options={"num_cpus": CPUS_A_REPLICA, "num_gpus": gpus},
+        ray_actor_options={"num_cpus": planned.cpus, "num_gpus": gpus},
         health_check_period_s=2,
         health_check_timeout_s=120,
-        graceful_shutdown_timeout_s=2,
+        graceful_shutdown_timeout_s=600 if scales else 2,  # One that is no longer needed finishes its files.
         graceful_shutdown_wait_loop_s=0.2,
         logging_config={"enable_access_log": False, "log_level": "WARNING"},
     )

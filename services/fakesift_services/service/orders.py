@@ -8,7 +8,6 @@ from fakesift.domain.classes import Modality, Profile
 if TYPE_CHECKING:
     from fakesift.store.schema import Scan
 
-CPUS_A_REPLICA = 0.25  # Asked of Ray. The replicas must fit two cores, which they share by priority.
 NICENESS = {Modality.IMAGE: 0, Modality.AUDIO: 5, Modality.VIDEO: 15}
 
 
@@ -25,6 +24,16 @@ class Brief:
     def slots(self, modality: Modality) -> int:
         """Pictures are quick, so the next ones wait at the replica. Two streams, so that a short one can pass."""
         return 2 * self.cores if modality is Modality.IMAGE else 2
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """`cpus` are asked of Ray for each replica."""
+
+    brief: Brief
+    least: int
+    most: int
+    cpus: float
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,10 @@ class Settings:
     model: Path | None = None
     trust_list: Path | None = None
     ray_address: str = LOCAL
-    max_upload_mb: int = 1024
+    max_upload_mb: int = 2048
     max_waiting: int = 10_000
     image_replicas: int | None = None  # By default one for every 16 cores, up to four
     video_replicas: int = 1
     audio_replicas: int = 0
+    most_replicas: int = 0  # Of each kind, under load
+    replica_cpus: int | None = None  # By default they share this machine's cores

@@ -26,7 +26,7 @@ from fakesift.store.intake import Intake
 from fakesift_services.loop.summaries import summary_of
 from fakesift_services.ray_runtime import LOCAL, ray_session
 from fakesift_services.service.logs import log, log_as_json
-from fakesift_services.service.orders import CPUS_A_REPLICA, Brief
+from fakesift_services.service.orders import Brief, Deployment
 from fakesift_services.service.settings import Settings
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 _MOST_CORES_A_REPLICA = 16
 _MOST_IMAGE_REPLICAS = 4  # By default
+_SHARED_CPUS = 0.25  # The replicas must fit two cores, which they share by priority.
 
 
 def run_service(settings: Settings, on_ready: Callable[[str], None] = lambda _: None) -> None:
@@ -51,8 +52,8 @@ def run_service(settings: Settings, on_ready: Callable[[str], None] = lambda _: 
         log("starting", model=model, note="The first start downloads 890 MB of backbones.")
 
         os.environ.setdefault("RAY_worker_niceness", "0")  # Its own 15 leaves no room below pictures.
-        replicas = _replicas(settings, model, files.url, trusted_pem)
-        stack.enter_context(ray_session(settings.ray_address, cpus=math.ceil(CPUS_A_REPLICA * sum(replicas.values()))))
+        plan = _deployments(settings, model, files.url, trusted_pem)
+        stack.enter_context(ray_session(settings.ray_address, cpus=math.ceil(sum(one.cpus * one.most for one in plan))))
         _interrupt_on_signals()  # Ray has set its own.
         from fakesift_services.api.server import serve
         from fakesift_services.service.core import Service
@@ -60,7 +61,7 @@ def run_service(settings: Settings, on_ready: Callable[[str], None] = lambda _: 
 
         # The same after a restart, so that it replaces what a killed service left on a shared cluster.
         name = f"fakesift-{_digest(f'{socket.gethostname()} {listener.getsockname()} {files.url}')}"
-        lanes = stack.enter_context(deployed(name, replicas, shared=settings.ray_address != LOCAL))
+        lanes = stack.enter_context(deployed(name, plan, shared=settings.ray_address != LOCAL))
         asyncio.run(_check(lanes))
 
         with database.writing() as session:
@@ -110,19 +111,26 @@ def _install(session: Session, root: str, summary: dict[str, Any], trust: str) -
             rounds.request_round(session, None, Trigger.BUDGET, budget)
 
 
-def _replicas(settings: Settings, model: str, media_url: str, trusted_pem: str) -> dict[Brief, int]:
-    cores = min(cpu_count(), _MOST_CORES_A_REPLICA)
+def _deployments(settings: Settings, model: str, media_url: str, trusted_pem: str) -> list[Deployment]:
+    cores = settings.replica_cpus or min(cpu_count(), _MOST_CORES_A_REPLICA)
+    filling = 1 if settings.replica_cpus else min(math.ceil(cpu_count() / cores), _MOST_IMAGE_REPLICAS)
     counts = {
-        (Modality.IMAGE,): settings.image_replicas or min(math.ceil(cpu_count() / cores), _MOST_IMAGE_REPLICAS),
+        (Modality.IMAGE,): settings.image_replicas or filling,
         # Each process costs a gigabyte, and video's has all that sound needs.
         (Modality.VIDEO,) if settings.audio_replicas else (Modality.VIDEO, Modality.AUDIO): settings.video_replicas,
         (Modality.AUDIO,): settings.audio_replicas,
     }
-    return {Brief(own, model, media_url, trusted_pem, cores): count for own, count in counts.items() if count}
+    cpus = settings.replica_cpus or _SHARED_CPUS
+    return [
+        Deployment(Brief(own, model, media_url, trusted_pem, cores), count, max(count, settings.most_replicas), cpus)
+        for own, count in counts.items()
+        if count
+    ]
 
 
 async def _check(lanes: "list[Lane]") -> None:
-    await asyncio.gather(*(lane.check() for lane in lanes))
+    for lane in lanes:  # All at once would look like load, and bring more replicas.
+        await lane.check()
 
 
 def _digest(text: str) -> str:

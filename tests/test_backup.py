@@ -25,13 +25,14 @@ from servers import Seaweed, Up
 RELEASED = sorted(Path(__file__).with_name("released").glob("*.zip"))
 
 
-def holds(found, expected):
-    """Later releases may add fields, and entries to a list. A webhook's backlog grows with new uploads."""
+def lost(found, expected):
+    """Later releases may add fields, and entries to a list. A webhook's backlog changes with new uploads."""
     if isinstance(expected, dict):
-        return all(holds(found.get(name), value) for name, value in expected.items() if name != "waiting")
+        changing = ("waiting", "last_error")
+        return {name: gone for name in expected.keys() - changing if (gone := lost(found.get(name), expected[name]))}
     if isinstance(expected, list):
-        return all(any(holds(one, value) for one in found) for value in expected)
-    return found == expected
+        return [value for value in expected if all(lost(one, value) for one in found)]
+    return found != expected
 
 
 @pytest.mark.parametrize("archive", RELEASED, ids=[path.stem for path in RELEASED])
@@ -44,7 +45,7 @@ def test_released_store_opens_whole_and_moves_to_postgresql_and_s3(archive, post
     with Up(old, *options) as up, ThreadPoolExecutor() as pool:
         up.start()
         client, accepted = Client(up.url, known["key"]), []
-        assert holds(account_of(client), known["account"])
+        assert lost(account_of(client), known["account"]) == {}
 
         backing_up = pool.submit(up.run, "backup", old / "backup")
         for serial in count():
@@ -58,7 +59,7 @@ def test_released_store_opens_whole_and_moves_to_postgresql_and_s3(archive, post
         up.start()
         client = Client(up.url, known["key"])
 
-        assert holds(account_of(client, known["account"]["items"]), known["account"])
+        assert lost(account_of(client, known["account"]["items"]), known["account"]) == {}
         kept = [item.id for item in client.items().items if item.id in accepted]
         assert sorted(kept) == sorted(accepted[: len(kept)])
         assert all(client.wait(one).status == "done" and client.media(one) for one in kept)

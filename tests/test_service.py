@@ -47,6 +47,11 @@ def unique(picture=None):
     return encoded(picture or photo_crop(0).resize((96, 80)), "JPEG", quality=92) + b"serial %d" % next(_serials)
 
 
+def blank():
+    """Costs next to nothing to scan."""
+    return unique(Image.new("RGB", (96, 80)))
+
+
 def forged():
     return unique(with_copy(photograph(), (130, 170, 220, 260), (430, 260))[0])
 
@@ -345,7 +350,7 @@ def test_jobs_survive_the_death_of_a_replica_and_a_full_queue_refuses_more(up):
     jobs = []
     with pytest.raises(ApiError, match="queue is full") as refused:  # noqa: PT012
         for _ in range(2 * MOST_WAITING):
-            jobs.append(up.submitter.submit(unique()))
+            jobs.append(up.submitter.submit(blank() if len(jobs) % 10 else unique()))
 
     replica.kill()
 
@@ -368,7 +373,7 @@ def test_file_that_crashes_its_decoder_fails_alone(up):
 
 def test_jobs_survive_the_death_of_every_process(up):
     up.replica("image").suspend()
-    jobs = [up.submitter.submit(unique()) for _ in range(60)]
+    jobs = [up.submitter.submit(blank() if number % 10 else unique()) for number in range(60)]
 
     up.kill()
     up.start()

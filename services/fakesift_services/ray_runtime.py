@@ -46,9 +46,10 @@ def ray_session(address: str, cpus: int) -> Iterator[None]:
 
         import ray
 
+        # Standard output belongs to the reports. Ray would print its workers' logs there, and the news of a lost node.
+        stack.enter_context(patch("ray._private.worker.print_to_stdstream", _log_cluster_news))
         stack.callback(ray.shutdown)
         try:
-            # Standard output belongs to the reports, so the workers' logs stay in their files.
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **options)
         except Exception as error:  # Ray raises built-in errors as well as its own.
             raise ClusterError(f"Cannot use Ray at {address}: {error}") from error
@@ -65,6 +66,10 @@ def require_listener(address: str) -> None:
         socket.create_connection((place.hostname, place.port), timeout=10).close()
     except (OSError, ValueError) as error:
         raise ClusterError(f"Cannot use Ray at {address}: {error}") from error
+
+
+def _log_cluster_news(news: dict[str, Any], ignore_prefix: bool) -> None:
+    logging.getLogger(__name__).warning("Ray: %s", " ".join(news["lines"]))
 
 
 def _private_cluster_settings() -> dict[str, str]:

@@ -51,7 +51,8 @@ class KernelHead:
         rows = self.standardise(vectors)
         along = np.einsum("nd,dk->nk", rows, self.directions.values)
         shares = np.einsum("nk,kq->nq", along, self.ignored)
-        along -= np.einsum("nq,kq->nk", shares, self.ignored)
+        if shares.size:  # einsum's sum of nothing is 0 times stray memory, which may be NaN.
+            along -= np.einsum("nq,kq->nk", shares, self.ignored)
         # The points' own squared lengths are folded into their weights.
         squared_lengths = np.square(rows).sum(axis=1) - np.square(shares).sum(axis=1)
         overlaps = np.einsum("nk,mk->nm", along, self.points.values)

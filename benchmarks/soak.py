@@ -35,7 +35,7 @@ from stores import CLEAR, Store
 from timing import gigabytes, seconds
 
 CLIENTS, LONGEST_S, CALM_S, OUTAGE_S = 16, 20 * 60, 40, 4
-MIX = {"image": 0.5, "audio": 0.49, "video": 0.01}  # So that two slow cores finish in time
+MIX = {"image": 0.6, "audio": 0.35, "video": 0.05}
 
 
 class Soak:

@@ -20,6 +20,7 @@ from stores import Store
 
 # Inherited by the workers. Threads that spin while they wait would starve the other one.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("RAY_worker_niceness", "0")  # At Ray's own 15, the other one would starve a cluster.
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 

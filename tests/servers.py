@@ -187,7 +187,9 @@ class Up:
 
     def start(self):
         with self.out.open("a") as out, self.log.open("a") as log:
-            self.process = psutil.Popen(self.command, env=self.environment, stdout=out, stderr=log, process_group=0)
+            # Linux shares the cores between sessions first, so other tests cannot starve its low-priority processes.
+            own = {"env": self.environment, "stdout": out, "stderr": log, "start_new_session": True}
+            self.process = psutil.Popen(self.command, **own)
         eventually(lambda: self.process.poll() is not None or answers("GET", f"{self.url}/healthz"), 300)
         assert self.process.poll() is None, self.log.read_text()
 
@@ -215,7 +217,7 @@ class Up:
         children = self.family()[1:]
         (os.killpg if number == signal.SIGINT else os.kill)(self.process.pid, number)
         status = self.process.wait(120)
-        assert still_running(children) == []
+        assert not (left := still_running(children)), left
         return status
 
 

@@ -120,7 +120,7 @@ def test_every_route_needs_a_key_and_its_role(up):
     least = dict.fromkeys(routes, "admin") | {one: role for role, own in LEAST_ROLES.items() for one in own.split(", ")}
 
     assert set(least) == routes
-    with httpx2.Client(base_url=up.url, headers={"Content-Type": "application/json"}) as http:
+    with httpx2.Client(base_url=up.url, headers={"Content-Type": "application/json"}, timeout=120) as http:
         for route, role in least.items():
             method, path = re.sub(r"{\w+}", "9999", route).split()
             headers = [{}, *({"Authorization": f"Bearer {key}"} for key in ("fs_0", *map(up.keys.get, ROLES)))]

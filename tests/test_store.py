@@ -18,13 +18,27 @@ from fakesift.store.database import Database
 from fakesift.store.duplicates import join_group
 from fakesift.store.files import features_of
 from fakesift.store.intake import Intake
-from fakesift.store.schema import Content, Delivery, Item, Purge, Row, Scan, now
+from fakesift.store.schema import AuditEntry, Content, Delivery, Item, Purge, Row, Scan, now
 from stores import CLEAR
 
 
 def test_migrations_build_the_schema(store):
     with store.database.reading() as session:
         assert compare_metadata(MigrationContext.configure(session.connection()), Row.metadata) == []
+
+
+def test_numbers_go_on_past_32_bits(store):
+    store.accept(b"first")
+    if store.url.startswith("sqlite"):
+        store.execute(text(f"INSERT INTO audit VALUES ({2**31}, NULL, '', '', '{{}}', '2027-01-01')"))
+    else:
+        for name in ("scans_number", "items_number", "audit_id"):
+            store.execute(text(f"SELECT setval('{name}_seq', {2**31})"))
+
+    item = store.accept(b"second")
+
+    assert store.all(select(Item.scan_number).filter_by(id=item.id)) == [item.scan.number]
+    assert max(store.all(select(AuditEntry.id))) > 2**31
 
 
 def test_database_of_a_newer_release_is_left_alone(store):

@@ -110,7 +110,7 @@ class AppealQuery(PageQuery):
 
 
 class AuditQuery(PageQuery):
-    after: Number | None = None
+    after: Annotated[int, Field(ge=1, lt=2**63)] | None = None
     action: Name | None = None
     subject: Name | None = None
     key_id: Number | None = None

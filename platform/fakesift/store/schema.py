@@ -11,6 +11,7 @@ from sqlalchemy import (
     Dialect,
     ForeignKey,
     Index,
+    Integer,
     MetaData,
     TypeDecorator,
     UniqueConstraint,
@@ -19,6 +20,9 @@ from sqlalchemy import (
     true,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+# For what grows with every upload. SQLite's INTEGER has 64 bits, and is the only kind that it numbers by itself.
+_SERIAL = BigInteger().with_variant(Integer(), "sqlite")
 
 
 def now() -> datetime:
@@ -122,7 +126,7 @@ class Scan(Row):
         Index(None, "status", "modality", "background", "patient", "number"),
     )
 
-    number: Mapped[int] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
     content_id: Mapped[str] = mapped_column(ForeignKey("contents.id"))
     model: Mapped[str] = mapped_column(ForeignKey("models.version"))
     root: Mapped[str] = mapped_column(server_default="")
@@ -152,10 +156,10 @@ class Item(Row):
     __tablename__ = "items"
     __table_args__ = (UniqueConstraint("key_id", "idempotency_key"), Index(None, "key_id", "number"))
 
-    number: Mapped[int] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
     id: Mapped[str] = mapped_column(unique=True, default=new_id)
     key_id: Mapped[int] = mapped_column(ForeignKey("keys.id"))
-    scan_number: Mapped[int | None] = mapped_column(ForeignKey("scans.number"), index=True)
+    scan_number: Mapped[int | None] = mapped_column(_SERIAL, ForeignKey("scans.number"), index=True)
     filename: Mapped[str | None]
     external_id: Mapped[str | None] = mapped_column(index=True)
     uploader_id: Mapped[str | None] = mapped_column(index=True)
@@ -179,7 +183,7 @@ class Sample(Row):
     __tablename__ = "samples"
     __table_args__ = (Index(None, "stage", "risk"), Index(None, "stage", "number"), Index(None, "modality", "number"))
 
-    number: Mapped[int] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
     content_id: Mapped[str] = mapped_column(ForeignKey("contents.id"), unique=True)
     root: Mapped[str]
     modality: Mapped[str]
@@ -281,7 +285,7 @@ class DriftCheck(Row):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     modality: Mapped[str]
-    through: Mapped[int]
+    through: Mapped[int] = mapped_column(_SERIAL)
     findings: Mapped[dict[str, Any]]
     sent: Mapped[int]
     armed: Mapped[bool] = mapped_column(index=True)
@@ -316,7 +320,7 @@ class AuditEntry(Row):
 
     __tablename__ = "audit"
 
-    id: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
     key_id: Mapped[int | None] = mapped_column(ForeignKey("keys.id"), index=True)
     action: Mapped[str] = mapped_column(index=True)
     subject: Mapped[str] = mapped_column(index=True)

@@ -81,8 +81,7 @@ class Service:
     @contextmanager
     def console(self) -> Iterator[Page]:
         with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            page = browser.new_page(bypass_csp=True)  # `wait_for_function` needs eval.
+            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             page.set_default_timeout(300_000)
             page.goto(self.console_url)
             page.locator("input[type=password]").fill(self.key)

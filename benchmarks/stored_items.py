@@ -5,7 +5,7 @@ import time
 import uuid
 from datetime import timedelta
 
-from playwright.sync_api import Locator, Page
+from playwright.sync_api import Page
 from sqlalchemy import insert, select
 
 from fakesift.store.database import Database
@@ -28,31 +28,24 @@ PAGES = {
 def page_times(page: Page) -> dict[str, float]:
     """Medians, from the click or key press until the page has been drawn."""
 
-    def until(locator: Locator) -> None:
-        """Its own `wait_for` would soon look only every half second."""
-        deadline = time.monotonic() + 60
-        while not locator.count():
-            assert time.monotonic() < deadline, locator
-            time.sleep(0.02)
-
     def drawn() -> None:
-        until(page.locator("[data-test-script-state=notRunning]"))
+        page.locator("[data-test-script-state=notRunning]").wait_for()
 
     def visit(title: str) -> None:
         page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
-        until(page.get_by_text(PAGES[title]))
+        page.get_by_text(PAGES[title]).wait_for()
         drawn()
 
     def next_item() -> None:
         before = page.locator(".frame > img").get_attribute("src")
         page.keyboard.press("1")
-        until(page.locator(f".frame > img:not([src='{before}'])"))
+        page.locator(f".frame > img:not([src='{before}'])").wait_for(state="attached")
         drawn()
 
     def found(search: str) -> None:
         page.get_by_label("Search").fill(search)
         page.keyboard.press("Enter")
-        until(page.get_by_text("No item matches" if search else "Export all"))
+        page.get_by_text("No item matches" if search else "Export all").wait_for()
 
     rounds = [{title: seconds(lambda title=title: visit(title)) for title in PAGES} for _ in range(REPEATS + 1)][1:]
     times = {title: statistics.median(one[title] for one in rounds) for title in PAGES}

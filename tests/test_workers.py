@@ -87,6 +87,15 @@ def test_memory_does_not_climb_from_file_to_file_and_workers_end_with_their_scan
     assert still_running([worker]) == []
 
 
+def test_worker_that_keeps_too_much_is_replaced_and_no_file_suffers(scanner):
+    others, files = workers(), [encoded(photo_crop(seed), "JPEG") for seed in range(4)]
+    thrifty = Scanner(runner=partial(Workers, cache=False, cores=1, most_kept_bytes=0))
+    (first,) = workers() - others
+
+    assert [thrifty.scan(file) for file in files] == [scanner.scan(file) for file in files]
+    assert still_running([first]) == []
+
+
 def test_killed_scan_leaves_no_process_and_the_next_goes_on_from_its_cache(toy_folder, tmp_path):
     command, environment = [*FAKESIFT, "scan", toy_folder, "--json"], os.environ | {"FAKESIFT_HOME": str(tmp_path)}
     with psutil.Popen(command, env=environment, stdout=subprocess.PIPE) as process:

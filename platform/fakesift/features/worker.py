@@ -22,13 +22,15 @@ from fakesift.domain.errors import FakesiftError
 from fakesift.features.cores import use_threads
 from fakesift.features.extractor import Extraction
 from fakesift.features.hardware import keep_off_the_gpu
-from fakesift.features.heap import give_back_memory, keep_freed_memory
+from fakesift.features.heap import give_back_memory, held_bytes, keep_freed_memory
 from fakesift.features.jobs import Extracted
 from fakesift.features.pipeline import Pipeline
 from fakesift.features.workers import Terms
 
 _HEARTBEAT_S = 0.5
 _IDLE_S = 2
+# oneDNN and torch each keep what they have prepared for the last 1,024 shapes, which takes hundreds of megabytes.
+_FEWER_SHAPES = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "192", "LRU_CACHE_CAPACITY": "192"}
 
 
 def nurse() -> NoReturn:
@@ -71,7 +73,7 @@ class _Hiring:
     def worker(self, line: Connection) -> "_Worker":
         terms, environment, folder = line.recv()
         os.environ.clear()
-        os.environ.update(environment)
+        os.environ.update(_FEWER_SHAPES | environment)
         os.chdir(folder)
         line.send(torch.cuda.device_count())  # Counting does not start CUDA, which would not survive a fork either.
         asked = (terms, line.recv(), environment, folder)
@@ -94,6 +96,7 @@ class _Worker:
         os.nice(self._terms.niceness)
         keep_freed_memory()
         _limit_memory(self._terms.most_bytes)
+        fullest = held_bytes() + self._terms.most_kept_bytes
         self.line.send(os.getpid())
         while True:
             if not self.line.poll(_IDLE_S):
@@ -113,8 +116,12 @@ class _Worker:
                 answer = Extracted(0, limit if starved else f"analysing it failed: {error!r:.300}")
             if descriptor is not None:
                 os.close(descriptor)
-            self.line.send(answer)
             gc.collect()  # PyAV's objects lie in cycles, and hold threads and frames.
+            if held_bytes() > fullest:
+                give_back_memory()
+                if held_bytes() > fullest:
+                    self.line.send("worn out")
+            self.line.send(answer)
 
     def ask(self, name: str, part: object) -> Extraction:
         with self._speaking:

@@ -32,6 +32,7 @@ class Terms:
     niceness: int = 0
     most_stall_s: int = MOST_STALL_S
     most_bytes: int = MOST_WORKING_BYTES
+    most_kept_bytes: int = 320 * 1024**2  # Between files. Libraries' caches only grow, and a new worker is cheap.
 
 
 class Workers:
@@ -75,7 +76,8 @@ class Workers:
                 finally:
                     own.discard(worker)
                     self._busy.discard(worker)
-                self._idle.append(worker)
+                if not worker.worn_out:
+                    self._idle.append(worker)
                 return replace(extracted, index=index)
         return Extracted(index, f"decoding it crashed, and was given up after {_TRIES} tries")
 
@@ -105,7 +107,7 @@ class _Worker:
     def __init__(self, terms: Terms) -> None:
         self._line, self._owner, self._most_stall_s = call_nursery(), os.getpid(), terms.most_stall_s
         self._line.send((terms, dict(os.environ), os.getcwd()))
-        self.pid = 0
+        self.pid, self.worn_out = 0, False
 
     def ask(self, message: object) -> Any:
         if message is not None:
@@ -131,6 +133,8 @@ class _Worker:
             match self.ask(None):
                 case Extracted() as extracted:
                     return extracted
+                case "worn out":
+                    self.worn_out = True
                 case (name, part):  # One process holds the GPU, so that all the workers' parts are batched.
                     self._line.send(on_gpu[name].extract(part))
         raise TimeoutError

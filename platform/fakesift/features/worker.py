@@ -2,7 +2,6 @@
 
 import gc
 import os
-import resource
 import signal
 import socket
 import threading
@@ -13,7 +12,6 @@ from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
-from pathlib import Path
 from typing import Any, NoReturn
 
 import torch
@@ -22,7 +20,7 @@ from fakesift.domain.errors import FakesiftError
 from fakesift.features.cores import use_threads
 from fakesift.features.extractor import Extraction
 from fakesift.features.hardware import keep_off_the_gpu
-from fakesift.features.heap import give_back_memory, held_bytes, keep_freed_memory
+from fakesift.features.heap import give_back_memory, held_bytes, keep_freed_memory, limit_memory
 from fakesift.features.jobs import Extracted
 from fakesift.features.pipeline import Pipeline
 from fakesift.features.workers import Terms
@@ -95,7 +93,7 @@ class _Worker:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         os.nice(self._terms.niceness)
         keep_freed_memory()
-        _limit_memory(self._terms.most_bytes)
+        limit_memory(self._terms.most_bytes)
         fullest = held_bytes() + self._terms.most_kept_bytes
         self.line.send(os.getpid())
         while True:
@@ -144,9 +142,3 @@ class _OnGpu:
 
     def extract(self, part: object) -> Extraction:
         return self._worker.ask(self._name, part)
-
-
-def _limit_memory(more_bytes: int) -> None:
-    with suppress(OSError, ValueError):  # Not Linux, or a lower limit is set already
-        now_bytes = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_DATA, (now_bytes + more_bytes, resource.getrlimit(resource.RLIMIT_DATA)[1]))

@@ -16,10 +16,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import fsspec.asyn
 import httpx2
 import psutil
 import psycopg
 import pytest
+from s3fs import S3FileSystem
 
 FAKESIFT = [sys.executable, "-m", "fakesift_services"]
 GUARD = os.pathsep.join(filter(None, [str(Path(__file__).with_name("guard")), os.environ.get("PYTHONPATH")]))
@@ -44,6 +46,9 @@ def isolated_network():
             return
         try:
             subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+            # fsspec's one thread would stay in the namespace where it was started, and s3fs at its first endpoint.
+            fsspec.asyn.reset_after_fork()
+            S3FileSystem.clear_instance_cache()
             yield True
         finally:
             assert libc.setns(outside.fileno(), _NEW_NETWORK) == 0

@@ -20,7 +20,7 @@ from sklearn.metrics import roc_auc_score
 
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 AVX2 = NO_GPU | {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
-MACHINES = (AVX2, NO_GPU | {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE_VNNI"}, NO_GPU, {})
+MACHINES = (NO_GPU | {"FAKESIFT_FP32": "1"}, AVX2, NO_GPU | {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE_VNNI"}, NO_GPU, {})
 _PRECISION = "from fakesift.features.hardware import fastest_precision; print(fastest_precision())"
 
 

@@ -67,7 +67,7 @@ def _processor() -> Finding:
 
     words = f"{usable_cores()} cores; the backbones run as {(precision := fastest_precision())}."
     if precision == Precision():
-        return Health.NOTE, f"{words} A processor with VNNI, or a GPU, would be several times as quick."
+        return Health.NOTE, f"{words} A processor with AVX2 or VNNI, or a GPU, would be quicker."
     return Health.OK, words
 
 

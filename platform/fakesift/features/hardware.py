@@ -1,11 +1,10 @@
-"""What this machine is quick at. ONEDNN_MAX_CPU_ISA and CUDA_VISIBLE_DEVICES hold it back."""
+"""What this machine is quick at. FAKESIFT_FP32, ONEDNN_MAX_CPU_ISA and CUDA_VISIBLE_DEVICES hold it back."""
 
+import os
 from dataclasses import dataclass
 from functools import cache
 
 import torch
-
-from fakesift.features.int8 import sums_are_exact
 
 _gpu_is_allowed = True
 
@@ -34,10 +33,11 @@ def keep_off_the_gpu() -> None:
 
 @cache
 def processor_precision() -> Precision:
+    if os.environ.get("FAKESIFT_FP32") == "1":
+        return Precision()
     able = torch.cpu.get_capabilities()
     bf16 = able.get("avx512_bf16") and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    int8 = (able.get("avx512_vnni") or able.get("avx_vnni")) and sums_are_exact()
-    return Precision(torch.bfloat16 if bf16 else torch.float32, bool(int8))
+    return Precision(torch.bfloat16 if bf16 else torch.float32, bool(able.get("avx2")))
 
 
 @cache

@@ -1,5 +1,7 @@
 """A dense layer in 8-bit integers, which is twice as quick as bf16 and nearly as true."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 import torch
@@ -24,7 +26,7 @@ class Int8Dense:
         # SmoothQuant's balance between the errors of inputs and of weights
         step = (spread / weight.square().mean(0).sqrt().clamp(min=1e-6)).sqrt()
         scaled = weight * step
-        self._scales = scaled.abs().amax(1).clamp(min=1e-12) / _MOST
+        self._scales = _reach(scaled).clamp(min=1e-12) / _MOST
         self._packed = _packed(scaled.div_(self._scales[:, None]).round_().to(torch.int8))
         self._gain, self._shift = 1 / step, -centre / step
         self._bias = bias + weight @ centre
@@ -44,8 +46,14 @@ class Int8Dense:
         return torch.addcmul(self._bias, sums, torch.from_numpy(steps), out=sums)[None, :-1]
 
 
-def sums_are_exact() -> bool:
-    """Without VNNI, oneDNN adds products in 16 bits, and large ones overflow."""
+def _reach(weight: Tensor) -> Tensor:
+    """What must fit in a byte, by row. Without VNNI, oneDNN adds the products of neighbours in 16 bits."""
+    largest = weight.abs().amax(1)
+    return largest if _has_wide_sums() else largest.maximum((weight[:, ::2] + weight[:, 1::2]).abs_().amax(1))
+
+
+@cache
+def _has_wide_sums() -> bool:
     levels, weights = torch.full((16, 64), 255, dtype=torch.uint8), torch.full((64, 64), _MOST, dtype=torch.int8)
     return bool((_product(levels, _packed(weights), torch.ones(64)) == 64 * _MOST * _MOST).all())
 

@@ -103,14 +103,16 @@ def test_train_makes_every_network_and_keeps_them_for_a_second_run(cli, tmp_path
     rows = [*rows, *(f"{file},{file.parent.name}," for file in folder.glob("*/*.mkv"))]
     (sheet := tmp_path / "labels.csv").write_text("\n".join(["path,label,technique", *sorted(rows)]))
 
-    first = cli("train", sheet, "--out", tmp_path / "model", "--views", 1, "--fusion")
+    first = cli("train", sheet, "--out", tmp_path / "model", "--views", 1, "--tuned-fusion")
     monkeypatch.setattr(workshop, "fit_localiser", None)
-    second = cli("train", sheet, "--out", tmp_path / "model", "--views", 1, "--fusion")
+    monkeypatch.setattr(workshop, "fit_fusion", None)
+    second = cli("train", sheet, "--out", tmp_path / "model", "--views", 1, "--tuned-fusion")
 
     assert (first.status, first.out) == (0, second.out)
     assert all(head in first.out for head in ("copy_match", "fusion", "lstm", "localiser"))
-    (weights,) = (spec.trained for spec in load_bundle(tmp_path / "model").extractors if spec.trained)
-    assert RegionNetworks.from_bytes(weights).frame_head
+    weights = {spec.name: spec.trained for spec in load_bundle(tmp_path / "model").extractors}
+    assert RegionNetworks.from_bytes(weights["regions"]).frame_head
+    assert weights["fusion"]
     scanner = Scanner(tmp_path / "model")
     forged, real = (scanner.scan(encoded(make(30))) for make in (cloned, photo_crop))
     assert forged.score > real.score

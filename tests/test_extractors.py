@@ -23,6 +23,7 @@ from fakesift.features.perceptual_hash import PerceptualHash
 from fakesift.features.pipeline import Pipeline
 from fakesift.features.region_networks import RegionNetworks
 from fakesift.features.registry import EXTRACTORS, extractor_for
+from fakesift.features.shearlets import Shearlets
 from fakesift.features.statistics import PictureStatistics
 from fakesift.features.table import FeatureTable
 from fakesift.features.weights import verified_weights
@@ -81,7 +82,7 @@ class TestEveryExtractor:
     def extractor(self, name):
         spec = next(
             spec
-            for spec in (*load_bundle().extractors, Fusion.installed(), PerceptualHash.current)
+            for spec in (*load_bundle().extractors, Fusion.installed(), Shearlets.current, PerceptualHash.current)
             if spec.name == name
         )
         return extractor_for(spec)(spec)
@@ -116,7 +117,7 @@ def test_quick_blocks_agree_with_timm(precision, tolerance):
     assert ((found - expected).norm(dim=1) / expected.norm(dim=1)).max() < tolerance
 
 
-@pytest.mark.skipif(not processor_precision().int8, reason="needs VNNI")
+@pytest.mark.skipif(not processor_precision().int8, reason="needs AVX2")
 @given(st.integers(0, 999), st.integers(1, 30), st.sampled_from([0, 1e-3, 1, 1e3]))
 def test_int8_layer_is_near_the_true_one_however_unusual_its_input(seed, count, size):
     weight, bias, tokens = (
@@ -127,6 +128,16 @@ def test_int8_layer_is_near_the_true_one_however_unusual_its_input(seed, count, 
     found = Int8Dense(weight, bias, torch.zeros(64), torch.ones(64))(size * tokens)
 
     assert ((found - expected).norm(dim=2) < 0.03 * expected.norm(dim=2)).all()
+
+
+@pytest.mark.skipif(not processor_precision().int8, reason="needs AVX2")
+@pytest.mark.parametrize("pattern", [(1, 1), (-1, -1), (1, -1), (1, 0, 0, 1), (0, 1, 1, 0), (0.3, 0.7)])
+def test_int8_sums_do_not_overflow_when_every_input_is_at_its_largest(pattern):
+    weight, tokens = torch.tensor(pattern).float().repeat(96, 64 // len(pattern)), torch.ones(1, 20, 64)
+
+    found = Int8Dense(weight, torch.zeros(96), torch.zeros(64), weight.square().mean(0).sqrt() + 1e-6)(tokens)
+
+    assert torch.allclose(found, tokens @ weight.T, rtol=0.01, atol=0.01)  # Half a level of the weights
 
 
 @torch.inference_mode()

@@ -11,6 +11,7 @@ from fakesift.features.fusion import Fusion
 from fakesift.features.hardware import has_gpu
 from fakesift.features.perceptual_hash import PerceptualHash
 from fakesift.features.regions import Regions
+from fakesift.features.shearlets import Shearlets
 from fakesift.features.slices import Slices
 from fakesift.features.statistics import PictureStatistics
 from fakesift.features.temporal import TemporalCepstra
@@ -22,6 +23,7 @@ from fakesift.media.parts import Kind
 EXTRACTORS: tuple[type[Extractor], ...] = (
     VitBlocks,
     PictureStatistics,
+    Shearlets,
     FaceRegions,
     FaceNet,
     TemporalCepstra,
@@ -32,11 +34,12 @@ EXTRACTORS: tuple[type[Extractor], ...] = (
     Slices,
     PerceptualHash,
 )
+_NOT_IN_EVERY_RUN = (Shearlets, Regions, Fusion, PerceptualHash)
 
 
 def specs_for_training(kinds: Collection[Kind]) -> tuple[ExtractorSpec, ...]:
     """Those that are frozen, and that every training run uses."""
-    frozen = (one for one in EXTRACTORS if one.kind in kinds and one not in (Regions, Fusion, PerceptualHash))
+    frozen = (one for one in EXTRACTORS if one.kind in kinds and one not in _NOT_IN_EVERY_RUN)
     specs = (FaceNet.installed() if one is FaceNet else one.current for one in frozen)
     return tuple(filter(None, specs))
 

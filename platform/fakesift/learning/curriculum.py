@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fakesift.domain.classes import FAKE_LABELS, Label, Modality
 from fakesift.features.jobs import Extracted
 from fakesift.features.table import FeatureTable
-from fakesift.features.vit import LATE_OVERVIEW
+from fakesift.features.vit import LATE_OVERVIEW, VitBlocks
 from fakesift.learning.examples import NO_FOLD, Examples, balanced_weights
 from fakesift.learning.fit_head import HeadSettings, fit_head
 from fakesift.learning.fit_linear import LinearSettings, fit_linear
@@ -24,12 +24,16 @@ MOST_PARTS_A_COPY = 3  # More are too alike to be worth their place in the head.
 
 @dataclass(frozen=True)
 class Course:
-    """The heads for one kind of part in files of the modalities that they `judge`. Sequences need no `settings`."""
+    """The heads for one kind of part in files of the modalities that they `judge`. Sequences need no `settings`.
+
+    Every extractor of that kind gets one, unless the course is `only` for one.
+    """
 
     kind: Kind
     judge: tuple[Modality, ...]
     settings: HeadSettings | LinearSettings | None = None
     labels: tuple[Label, ...] = FAKE_LABELS
+    only: str | None = None
 
     def fit(
         self, vectors: NDArray[np.float16], examples: Examples
@@ -48,9 +52,9 @@ COURSES = (
     Course(Kind.SCENE, _IMAGE, HeadSettings(768, 0.03, blind_to_real_collections=True), _GENERATED),
     # Blindness to what parts real collections helps with pictures, and harms with video.
     Course(Kind.SCENE, _VIDEO, HeadSettings(768, 0.03), _GENERATED),
-    Course(Kind.SCENE, _VIDEO, LinearSettings(5, LATE_OVERVIEW), _GENERATED),
+    Course(Kind.SCENE, _VIDEO, LinearSettings(5, LATE_OVERVIEW), _GENERATED, VitBlocks.current.name),
     # A pasted thing is out of place, which the last blocks of the overview show. More freedom learns our own forgeries.
-    Course(Kind.SCENE, _IMAGE, LinearSettings(20, LATE_OVERVIEW), (Label.CLONED,)),
+    Course(Kind.SCENE, _IMAGE, LinearSettings(20, LATE_OVERVIEW), (Label.CLONED,), VitBlocks.current.name),
     Course(Kind.DETAIL, _IMAGE + _VIDEO, FUSION_SVM),
     Course(Kind.FACE, _IMAGE + _VIDEO, HeadSettings(256, 0.2)),
     Course(Kind.MOTION, _VIDEO),

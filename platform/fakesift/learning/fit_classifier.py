@@ -69,7 +69,7 @@ def _teaches(analysis: Analysis, lesson: Lesson) -> bool:
 def _fit_heads(course: Course, curriculum: Curriculum) -> Iterator[tuple[Head, NDArray[np.float64]]]:
     table, examples = curriculum.table, curriculum.examples
     fitted = {
-        **{name: course.fit(one, examples) for name, one in table.vectors.items()},
+        **{name: course.fit(one, examples) for name, one in table.vectors.items() if course.only in (None, name)},
         **{name: fit_hmm(one, examples) for name, one in table.sequences.items()},
     }
     for name, one in fitted.items():

@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 
 from fakesift.domain.classes import Edit, Label, Modality
 from fakesift.features.jobs import Job
@@ -12,6 +13,7 @@ from fakesift.learning.forgery import Forgery
 from fakesift.learning.graphics import draw_graphic
 from fakesift.learning.labels import LabelledFile
 from fakesift.learning.settings import TrainingSettings
+from fakesift.learning.style_transfer import Restyled
 from fakesift.learning.voices import MOST_UTTERANCES, utterances
 from fakesift.learning.workshop import hash_of, is_held_back, spread
 from fakesift.media.parts import Kind
@@ -20,6 +22,7 @@ FILES_PER_MADE_FILE = 20
 MAX_GRAPHICS = 400
 EDIT_ONE_IN = 6  # Of the pictures' copies after the first. More edits cost accuracy and spare no more real files.
 ONE_COPY_FROM_FILES = 800  # A collection with so many of a class has variety enough.
+RESTYLE_ONE_IN, MOST_STYLES = 4, 200
 MOST_FORGED = {Modality.IMAGE: 800, Modality.VIDEO: 100}
 GRAPHICS, VOICES = "drawn graphics", "synthetic voices"
 
@@ -85,6 +88,8 @@ def plan_lessons(
         if has_deepfakes and (file.label, modality) == (Label.REAL, Modality.IMAGE):
             yield Lesson(Job(file.path, SelfBlend(0), (Kind.FACE,)), Label.DEEPFAKE, modality, file.collection, number)
 
+    if settings.style_transfer:
+        yield from _restyled(files, modalities, copies)
     if seeks_edits(files, modalities):
         yield from _forgeries(files, modalities)
     counts = Counter(modalities)
@@ -105,6 +110,18 @@ def seeks_edits(files: Sequence[LabelledFile], modalities: Sequence[Modality]) -
     return any(
         file.label is Label.CLONED and own is not Modality.AUDIO for file, own in zip(files, modalities, strict=True)
     )
+
+
+def _restyled(files: Sequence[LabelledFile], modalities: Sequence[Modality], copy: int) -> Iterator[Lesson]:
+    """One more copy of some pictures of every class. Styles come from real ones, so none lends a fake's traces."""
+    pictures = {file: number for number, file in enumerate(files) if modalities[number] is Modality.IMAGE}
+    styles = spread([file for file in pictures if file.label is Label.REAL], MOST_STYLES)
+    for label in Label:
+        own = [file for file in pictures if file.label is label]
+        for file, style in zip(spread(own, len(own) // RESTYLE_ONE_IN), cycle(styles[::-1])):
+            kinds = (Kind.FACE,) if label is Label.DEEPFAKE else (Kind.SCENE, Kind.FACE)
+            job = Job(file.path, Restyled(style.path, hash_of(style)), kinds)
+            yield Lesson(job, label, Modality.IMAGE, file.collection, pictures[file], copy, edit=file.edit)
 
 
 def _forgeries(files: Sequence[LabelledFile], modalities: Sequence[Modality]) -> Iterator[Lesson]:

@@ -12,4 +12,7 @@ class TrainingSettings:
     generated_video_teaches: bool = True  # Or else it only calibrates what generated pictures have taught
     budget: Budget = field(default_factory=Budget)
     fusion: bool = False
+    tuned_fusion: bool = False
+    shearlets: bool = False
+    style_transfer: bool = False
     cache: bool = True  # Of the networks that are trained first. Features are the runner's to cache.

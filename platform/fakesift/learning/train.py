@@ -14,6 +14,7 @@ from fakesift.features.jobs import Extracted, RunnerFactory
 from fakesift.features.pipeline import Pipeline
 from fakesift.features.regions import Regions
 from fakesift.features.registry import specs_for_training
+from fakesift.features.shearlets import Shearlets
 from fakesift.features.slices import Slices
 from fakesift.learning.calibrate import fit_tail
 from fakesift.learning.curriculum import fakes_taught
@@ -142,19 +143,26 @@ def fit_bundle(
 
 def _extractors(workshop: Workshop, settings: TrainingSettings) -> tuple[ExtractorSpec, ...]:
     taught = {(file.label, modality) for file, modality in zip(workshop.files, workshop.modalities, strict=True)}
-    frozen = specs_for_training(
-        [kind for kind in Kind if any(label in fakes_taught(kind, modality) for label, modality in taught)]
-    )
+    kinds = [kind for kind in Kind if any(label in fakes_taught(kind, modality) for label, modality in taught)]
+    frozen = specs_for_training(kinds)
+    if settings.shearlets:
+        if not any(label is Label.AI_GENERATED and modality is not Modality.AUDIO for label, modality in taught):
+            raise LabelsError(
+                "Shearlets look for generated pictures, and no picture or video is labelled ai_generated."
+            )
+        frozen += (Shearlets.current,)
     if not seeks_edits(workshop.files, workshop.modalities):
-        if settings.fusion:
+        if settings.fusion or settings.tuned_fusion:
             raise LabelsError("Fusion looks for edited regions, and no picture or video is labelled cloned.")
         return frozen
-    fusion = (Fusion.installed(),) if settings.fusion else ()
+    fusion = (Fusion.installed(),) if settings.fusion or settings.tuned_fusion else ()
     if not (weights := workshop.region_networks()):
         raise LabelsError(
             f"Learning to find edited regions needs more real pictures or videos with sides of {LEAST_SIDE_PX} pixels "
             "or more, from which forgeries can be made."
         )
+    if settings.tuned_fusion:
+        fusion = (Fusion.current.with_trained(workshop.fusion_networks()),)
     return (*frozen, Regions.current.with_trained(weights), *fusion)
 
 

@@ -16,10 +16,12 @@ from fakesift.domain.classes import Edit, Label, Modality
 from fakesift.domain.files import replacing
 from fakesift.domain.home import state_folder
 from fakesift.features.cores import sharing_cores
+from fakesift.features.fusion import Fusion
 from fakesift.features.region_networks import RegionNetworks
 from fakesift.learning.dataset import Progress
 from fakesift.learning.fit_cuts import LEAST_CLIPS, cut_clips, fit_cuts
 from fakesift.learning.fit_frame_head import SHOT_FRAMES, Run, fit_frame_head, run_makers
+from fakesift.learning.fit_fusion import PAIRS_A_STEP, fit_fusion
 from fakesift.learning.fit_judge import bag_makers, fit_judge
 from fakesift.learning.fit_localiser import fit_localiser
 from fakesift.learning.labels import LabelledFile
@@ -29,10 +31,11 @@ from fakesift.models.cuts import CutHead
 
 Made = TypeVar("Made")
 # Part of each cache key: raise one whenever what it names would come out differently.
-_VERSIONS = {"localiser": 1, "judge": 1, "frame-head": 1, "cuts": 1}
+_VERSIONS = {"localiser": 1, "judge": 1, "frame-head": 1, "fusion": 1, "cuts": 1}
 _MOST_PICTURES, _MOST_LABELLED, _MOST_VIDEOS = 2400, 400, 260
 _SHOT_STARTS = (2, 36)
 _STEPS_A_SHOT, _LEAST_STEPS = 2.5, 40
+_MOST_FUSION_STEPS = 150
 _HELD_BACK_ONE_IN = 4
 
 
@@ -71,6 +74,10 @@ class Workshop:
         weights = self._kept("judge", self._copies, weights, partial(self._with_judge, weights))
         return self._kept("frame-head", [], weights, partial(self._with_frame_head, weights))
 
+    def fusion_networks(self) -> bytes:
+        basis = str(Fusion.installed().weights_sha256).encode()
+        return self._kept("fusion", [*self._pictures, *self._videos], basis, self._fusion)
+
     def cut_head(self) -> CutHead | None:
         videos = spread(self._of(Label.REAL, Modality.VIDEO), _MOST_VIDEOS)
         if len(videos) < LEAST_CLIPS or not (stored := self._kept("cuts", videos, b"", partial(self._cuts, videos))):
@@ -99,6 +106,11 @@ class Workshop:
         networks = RegionNetworks.from_bytes(weights)
         networks.frame_head = fit_frame_head(self.runs(networks)) if self._video_shots else None
         return networks.to_bytes()
+
+    def _fusion(self) -> bytes:
+        reals = self._picture_shots + self._video_shots
+        steps = min(_MOST_FUSION_STEPS, 1 + len(reals) // PAIRS_A_STEP)
+        return fit_fusion(reals, self.progress(range(steps), steps), steps).to_bytes()
 
     def _cuts(self, videos: Sequence[LabelledFile]) -> bytes:
         makers = [partial(cut_clips, one.path, videos[seed - 1].path, seed) for seed, one in enumerate(videos)]

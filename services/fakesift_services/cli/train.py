@@ -45,6 +45,15 @@ def train(
     fusion: Annotated[
         bool, typer.Option("--fusion", help="Add lightweight fusion: an SVM on small CNNs, for cloned regions.")
     ] = False,
+    tuned_fusion: Annotated[
+        bool, typer.Option("--tuned-fusion", help="The same, with those CNNs fine-tuned on made forgeries.")
+    ] = False,
+    shearlets: Annotated[
+        bool, typer.Option("--shearlets", help="Add a head on edges, ridges and blobs, for generated pictures.")
+    ] = False,
+    style_transfer: Annotated[
+        bool, typer.Option("--style-transfer", help="Also learn from pictures in the style of others.")
+    ] = False,
     flag_budget: Annotated[
         float | None, typer.Option(help="Share of real files that may be flagged. The base's, or else 0.01.")
     ] = None,
@@ -55,9 +64,15 @@ def train(
     no_cache: NoCache = False,
 ) -> None:
     """Train a model on the rows whose split is empty or 'train'."""
-    settings = TrainingSettings(views, most_files, teach_generated_video, fusion=fusion, cache=not no_cache)
+    methods = {"fusion": fusion, "tuned_fusion": tuned_fusion, "shearlets": shearlets, "style_transfer": style_transfer}
+    settings = TrainingSettings(
+        views, most_files, teach_generated_video, _DEFAULTS.budget, **methods, cache=not no_cache
+    )
     if base and replace(settings, cache=True) != _DEFAULTS:
-        raise FakesiftError("--views, --most-files, --fusion and --no-teach-generated-video do not go with --base.")
+        raise FakesiftError(
+            "--views, --most-files, --no-teach-generated-video, --fusion, --tuned-fusion, --shearlets and "
+            "--style-transfer do not go with --base."
+        )
     if not base and (weak_labels or triplet):
         raise FakesiftError("--weak-labels and --triplet need --base.")
     shares = {name: one for name, one in (("flag", flag_budget), ("review", review_budget)) if one is not None}

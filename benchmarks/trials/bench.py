@@ -21,10 +21,11 @@ from fakesift.learning.fit_head import HeadSettings, fit_head
 from fakesift.learning.fit_linear import fit_linear
 from fakesift.media.reading import reading
 from fakesift.media.sources import content_hash
+from intervals import auc_with_interval
 
 DEV = "dev"
 HEADER = "| Trial | Held out | Mean collection | Worst collection | Dev |\n| --- | --- | --- | --- | --- |"
-_LEAST_FILES, _RESAMPLES = 20, 500
+_LEAST_FILES = 20
 
 
 @dataclass(frozen=True)
@@ -137,14 +138,7 @@ class Bench:
         return scores
 
     def _auc(self, scores, rows):
-        """With a 95% interval, from resampled groups."""
-        fake, scores, group = self.fake[rows], scores[rows], np.unique(self.groups[rows], return_inverse=True)[1]
-        wins = np.sign(scores[fake, None] - scores[~fake]).astype(np.float32) / 2 + 0.5
-        count = group.max() + 1
-        draws = np.random.default_rng(0).multinomial(count, np.ones(count) / count, _RESAMPLES).astype(np.float32)
-        fakes, reals = draws[:, group[fake]], draws[:, group[~fake]]
-        low, high = np.nanquantile((fakes @ wins * reals).sum(1) / (fakes.sum(1) * reals.sum(1)), [0.025, 0.975])
-        return f"{wins.mean():.3f} ({low:.3f}–{high:.3f})"  # noqa: RUF001
+        return auc_with_interval(self.fake[rows], scores[rows], self.groups[rows])
 
     def _parts(self, sample):
         """The first three, as in training."""

@@ -1,15 +1,9 @@
-"""Lightweight fusion, frozen and fine-tuned. One collection has nearly all the edits, so groups are left out.
+"""Lightweight fusion, frozen and fine-tuned. One collection has nearly all the edits, so groups are left out."""
 
-python benchmarks/trials/edits.py CORPUS FOLDER
-"""
-
-import sys
 import zlib
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-from bench import DEV, HEADER, Bench, sampled
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -21,6 +15,7 @@ from fakesift.learning.dataset import no_progress
 from fakesift.learning.labels import LabelledFile
 from fakesift.learning.workshop import Workshop
 from fakesift.media.parts import Kind
+from trials.bench import DEV, HEADER, Bench, sampled
 
 MOST_FILES, FOLDS = 200, 5
 
@@ -48,7 +43,3 @@ def main(corpus, folder):
             added = LogisticRegression().fit(margins[known], bench.fake[known]).decision_function(margins[dev])
             before, after = (roc_auc_score(bench.fake[dev], one) for one in (default, default + added))
             print(f"Added to the default model's log-odds, the dev AUC goes from {before:.3f} to {after:.3f}")
-
-
-if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))

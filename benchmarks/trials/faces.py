@@ -1,16 +1,10 @@
 """Ways to find swapped faces, each trained on one of the two collections and tried on the other.
 
-    python benchmarks/trials/faces.py CORPUS FOLDER
-
 It needs 'fakesift models pull facenet'.
 """
 
-import sys
-from pathlib import Path
-
 import numpy as np
 import torch
-from bench import HEADER, Bench, copies, sampled
 
 from fakesift.features.face_vit import FaceRegions
 from fakesift.features.facenet import FaceNet
@@ -18,6 +12,7 @@ from fakesift.features.shearlets import Shearlets
 from fakesift.learning.augment import SelfBlend
 from fakesift.learning.fit_head import HeadSettings
 from fakesift.media.parts import Kind
+from trials.bench import HEADER, Bench, copies, sampled
 
 MOST_FILES = 250
 HEAD = HeadSettings(256, 0.2)
@@ -57,7 +52,3 @@ def main(corpus, folder):
     ):
         alone = bench.report(name, bench.scores(describer, names, HEAD, ["blends"]))
         bench.report(f"{name}, with the default's", bench.joined(default, alone))
-
-
-if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))

@@ -1,17 +1,12 @@
-"""Ways to find generated pictures, each with every training collection left out in turn.
+"""Ways to find generated pictures, each with every training collection left out in turn."""
 
-python benchmarks/trials/pictures.py CORPUS FOLDER
-"""
-
-import sys
 from dataclasses import replace
-from pathlib import Path
 from random import Random
 
+import numpy as np
 import timm
 import torch
-from bench import DEV, HEADER, Bench, copies, sampled
-from torch.nn.functional import layer_norm
+from huggingface_hub import hf_hub_downloadfrom torch.nn.functional import layer_norm
 
 from fakesift.features import clip
 from fakesift.features.hardware import processor_precision
@@ -19,11 +14,14 @@ from fakesift.features.int8 import Int8Dense
 from fakesift.features.shearlets import Shearlets
 from fakesift.features.vit import views_of
 from fakesift.features.weights import locate
+from fakesift.learning.augment import Augmentation
 from fakesift.learning.augment_picture import polish, recompress, reframe
 from fakesift.learning.fit_head import HeadSettings
 from fakesift.learning.style_transfer import Restyled
+from fakesift.learning.triplet import fit_triplet
 from fakesift.media.parts import Kind
 from fakesift.media.pictures import decode_picture
+from trials.bench import DEV, HEADER, Bench, copies, sampled
 
 MOST_FILES = 80
 HEAD, SMALL_HEAD = HeadSettings(768, 0.03, blind_to_real_collections=True), HeadSettings(128, 0.2)
@@ -56,7 +54,9 @@ def base_describer():
 @torch.no_grad()
 def large_describer(usual_pictures):
     """Class tokens of the overview from ViT-L/14's middle blocks, in int8 like the default's."""
-    network = timm.create_model("vit_large_patch14_clip_quickgelu_224.openai", pretrained=True).eval()
+    weights = {"file": hf_hub_download("timm/vit_large_patch14_clip_224.openai", "open_clip_model.safetensors")}
+    name = "vit_large_patch14_clip_quickgelu_224.openai"
+    network = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=weights).eval()
     network.blocks, inputs = network.blocks[: LARGE_BLOCKS[-1]], {}
 
     def describe(pixels):
@@ -85,13 +85,30 @@ def polished(file, digest):
     return recompress(polish(reframe(decode_picture(file).pixels, chance), chance), chance)
 
 
+def by_triplet(bench, vectors):
+    """How much nearer the fakes than the reals a file lies, in an embedding trained without its collection."""
+    rows = np.float32((vectors - vectors.mean(0, float)) / vectors.std(0, float))
+    rows, scores = rows / np.linalg.norm(rows, axis=1, keepdims=True), np.zeros(len(rows))
+    for name in np.unique(bench.collections):
+        fake = bench.fake[taught := ~np.isin(bench.collections, [name, DEV])]
+        points, left_out = rows @ fit_triplet(rows[taught], fake, np.ones(len(fake))), bench.collections == name
+        reals, fakes = (points[taught][side].mean(0) for side in (~fake, fake))
+        scores[left_out] = (points[left_out] - (reals + fakes) / 2) @ (fakes - reals)
+    return scores
+
+
 def main(corpus, folder):
     judged = sampled(corpus, ["generated-image"], MOST_FILES)
     reals = [one for one in judged if not one.fake and one.collection != DEV]
     styles = Random(0).choices(reals, k=len(judged))
     restyled = [replace(one, view=Restyled(style.path, "")) for one, style in zip(judged, styles, strict=True)]
     restyled = [one for one in restyled[::4] if one.collection != DEV]
-    bench = Bench(folder, Kind.SCENE, judged, restyled=restyled, polished=copies(reals[::3], polished))
+    extras = {
+        "restyled": ("A quarter restyled as well", restyled),
+        "edited": ("The same quarter with the usual edits", copies(restyled, Augmentation(1, edited=True))),
+        "polished": ("A third of the reals polished as well", copies(reals[::3], polished)),
+    }
+    bench = Bench(folder, Kind.SCENE, judged, **{name: samples for name, (_, samples) in extras.items()})
     base, shearlets = {"base": base_describer()}, Shearlets(Shearlets.current)
     bench.describe(base | {"shearlets": lambda part: {"all": shearlets.extract(part).vector}})
     views = ["overview", "close-up"]
@@ -110,10 +127,11 @@ def main(corpus, folder):
     trial("Mean hidden units as well", [*views, "overview 7 units", "overview 9 units", "close-up 7 units"])
     alone = bench.report("Shearlets", bench.scores("shearlets", ["all"], SMALL_HEAD))
     bench.report("Shearlets, with the default's", bench.joined(default, alone))
-    for name, words in (
-        ("restyled", "A quarter restyled as well"),
-        ("polished", "A third of the reals polished as well"),
-    ):
+    vectors, numbers = bench.vectors("base", views)
+    assert len(numbers) == len(judged)
+    alone = bench.report("Triplet embedding", by_triplet(bench, vectors))
+    bench.report("Triplet embedding, with the default's", bench.joined(default, alone))
+    for name, (words, _) in extras.items():
         bench.describe(base, name)
         trial(words, extras=[name])
 
@@ -122,7 +140,3 @@ def main(corpus, folder):
         bench.describe({"large": large_describer([decode_picture(file).pixels for file in (first, last)])})
     alone = bench.report("ViT-L/14 on the overview", bench.scores("large", ["overview"], HEAD))
     bench.report("ViT-L/14, with the default's", bench.joined(default, alone))
-
-
-if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))

@@ -1,17 +1,11 @@
-"""Ways to find synthetic speech, each with every training collection left out in turn.
-
-python benchmarks/trials/speech.py CORPUS FOLDER
-"""
+"""Ways to find synthetic speech, each with every training collection left out in turn."""
 
 import io
-import sys
-from pathlib import Path
 
 import librosa
 import numpy as np
 import timm
 import torch
-from bench import HEADER, Bench, copies, sampled
 from torch.nn.functional import adaptive_avg_pool1d, conv1d, gelu
 
 from fakesift.features import whisper
@@ -22,6 +16,7 @@ from fakesift.learning.augment import Augmentation
 from fakesift.learning.augment_sound import _excerpt, encode_sound
 from fakesift.learning.fit_head import HeadSettings
 from fakesift.media.parts import SAMPLE_RATE, Kind
+from trials.bench import HEADER, Bench, copies, sampled
 
 MOST_FILES = 100
 HEAD = HeadSettings(192, 0.2)
@@ -97,7 +92,3 @@ def main(corpus, folder):
             f"ResNet-18 on {' and '.join(names)} spectrograms", bench.scores("spectrograms", names, HEAD)
         )
         bench.report("The same, with the default's", bench.joined(default, alone))
-
-
-if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))

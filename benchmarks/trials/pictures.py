@@ -6,7 +6,8 @@ from random import Random
 import numpy as np
 import timm
 import torch
-from huggingface_hub import hf_hub_downloadfrom torch.nn.functional import layer_norm
+from huggingface_hub import hf_hub_download
+from torch.nn.functional import layer_norm
 
 from fakesift.features import clip
 from fakesift.features.hardware import processor_precision

@@ -54,6 +54,9 @@ def test_pulled_weights_know_a_face_again_and_see_it_change(cli, address):
 
     assert identity_drift(steady) < 0.1
     assert identity_drift(changing) > 0.4
+    levels = (torch.from_numpy(np.array(crops[0].pixels.resize((160, 160)))) - 127.5) / 128
+    embedding = facenet._network(levels[None].permute(0, 3, 1, 2))[0].detach()
+    assert np.allclose(steady[0, : len(embedding)], embedding, atol=1e-3)
 
 
 def test_failed_pull_keeps_the_weights_that_were_there(cli, release, address, tmp_path):

@@ -4,8 +4,8 @@ It needs 'fakesift models pull facenet'.
 """
 
 import numpy as np
-import torch
 
+from fakesift.features.extractor import IDENTITY_LENGTH
 from fakesift.features.face_vit import FaceRegions
 from fakesift.features.facenet import FaceNet
 from fakesift.features.shearlets import Shearlets
@@ -19,17 +19,8 @@ HEAD = HeadSettings(256, 0.2)
 
 
 def facenet_describer():
-    network = FaceNet(FaceNet.installed())._network
-
-    def describe(part):
-        maps, found = ((torch.from_numpy(np.array(part.pixels.resize((160, 160)))) - 127.5) / 128)[None], {}
-        maps = maps.permute(0, 3, 1, 2)
-        for name, layer in network.named_children():
-            maps = layer(maps.flatten(1) if name == "last_linear" else maps)
-            found[name] = maps[0].flatten(1).mean(1).numpy() if maps.ndim > 2 else maps[0].numpy()
-        return found | {"embedding": found["last_bn"] / np.linalg.norm(found["last_bn"])}
-
-    return describe
+    facenet, names = FaceNet(FaceNet.installed()), ("embedding", "middle")
+    return lambda part: dict(zip(names, np.split(facenet.extract(part).vector, [IDENTITY_LENGTH]), strict=True))
 
 
 def main(corpus, folder):
@@ -47,7 +38,7 @@ def main(corpus, folder):
     bench.report("Without self-blends", bench.scores("vit", ["all"], HEAD))
     for name, describer, names in (
         ("FaceNet's embedding", "facenet", ["embedding"]),
-        ("FaceNet's middle layers", "facenet", ["conv2d_4b", "repeat_1", "mixed_6a", "repeat_2"]),
+        ("FaceNet's embedding and middle layers", "facenet", ["embedding", "middle"]),
         ("Shearlets", "shearlets", ["all"]),
     ):
         alone = bench.report(name, bench.scores(describer, names, HEAD, ["blends"]))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fakesift.features.sighting import Sighting
 from fakesift.media.parts import Kind
 
-IDENTITY = "facenet"  # The extractor whose vectors say who a face is
+IDENTITY, IDENTITY_LENGTH = "facenet", 512  # So many of the first numbers in that extractor's vector say who a face is.
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""FaceNet's identity embedding. No hub has its weights, so the operator pulls them or supplies them."""
+"""FaceNet's identity embedding and middle layers. No hub has its weights, so the operator pulls or supplies them."""
 
 import pickle
 import shutil
@@ -11,6 +11,7 @@ from urllib.request import urlopen
 import numpy as np
 import torch
 from PIL import Image
+from torch.nn.functional import normalize
 
 from fakesift.domain.errors import WeightsError
 from fakesift.domain.files import replacing
@@ -21,12 +22,16 @@ from fakesift.media.parts import FaceCrop, Kind
 FILENAME = "20180402-114759-vggface2.pt"
 RELEASE_URL = f"https://github.com/timesler/facenet-pytorch/releases/download/v2.2.9/{FILENAME}"
 _SIDE_PX = 160
+_MIDDLE_LAYERS = ("conv2d_4b", "repeat_1", "mixed_6a", "repeat_2")
 
 
 class FaceNet:
-    """Gives a head of its own, and the drift of identity along a track, since a swap's likeness wavers."""
+    """The embedding gives the drift of identity along a track, since a swap's likeness wavers.
 
-    current: ClassVar = ExtractorSpec(IDENTITY, 1)
+    It was trained to ignore all else, so the head also gets the mean maps of the layers before it.
+    """
+
+    current: ClassVar = ExtractorSpec(IDENTITY, 2)
     kind: ClassVar = Kind.FACE
     precision = "float32"
 
@@ -44,9 +49,13 @@ class FaceNet:
 
     @torch.inference_mode()
     def extract(self, part: FaceCrop) -> Extraction:
-        levels = torch.from_numpy(np.array(part.pixels.resize((_SIDE_PX, _SIDE_PX), Image.Resampling.BILINEAR)))
-        embedding = self._network(((levels - 127.5) / 128)[None].permute(0, 3, 1, 2))
-        return Extraction(vector=embedding[0].half().numpy())
+        levels = torch.from_numpy(np.array(part.pixels.resize((_SIDE_PX, _SIDE_PX), Image.Resampling.BICUBIC)))
+        maps, means = ((levels - 127.5) / 128)[None].permute(0, 3, 1, 2), []
+        for name, layer in self._network.named_children():
+            maps = layer(maps.flatten(1) if name == "last_linear" else maps)
+            if name in _MIDDLE_LAYERS:
+                means.append(maps.mean((2, 3)))
+        return Extraction(vector=torch.cat([normalize(maps), *means], 1)[0].half().numpy())
 
 
 def weights_path() -> Path:

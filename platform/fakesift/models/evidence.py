@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fakesift.domain.classes import Label
-from fakesift.features.extractor import IDENTITY
+from fakesift.features.extractor import IDENTITY, IDENTITY_LENGTH
 from fakesift.features.sighting import Sighting
 from fakesift.features.table import FeatureTable
 from fakesift.media.parts import Kind, Place
@@ -77,5 +77,5 @@ def gather_evidence(analysis: Analysis, tables: Mapping[Kind, FeatureTable], out
 
 def identity_drift(embeddings: NDArray[np.float16]) -> float:
     """The mean cosine distance from each face of a track to the next. NaN for a single face."""
-    unit = embeddings.astype(float)
+    unit = embeddings[:, :IDENTITY_LENGTH].astype(float)
     return float(1 - (unit[1:] * unit[:-1]).sum(axis=1).mean()) if len(unit) > 1 else np.nan

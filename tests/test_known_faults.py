@@ -5,6 +5,8 @@ test_workers and test_learning_loop.
 """
 
 import io
+import os
+from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import av
@@ -124,15 +126,14 @@ def test_amr_is_read(scanner):
 def test_each_kind_of_video_is_read(scanner, container, codec, pixels):
     frames = swaying(photograph().resize((176, 144)), 1)
 
-    report = scanner.scan(
-        movie(frames, container=container, codec=codec, prepare=lambda one: setattr(one, "pix_fmt", pixels))
-    )
+    # As root, SVT-AV1 gives its caller real-time priority for good, and that thread would then starve every other test.
+    with ThreadPoolExecutor(1) as apart:
+        options = {"container": container, "codec": codec, "prepare": lambda one: setattr(one, "pix_fmt", pixels)}
+        report = scanner.scan(apart.submit(movie, frames, **options).result())
 
-    assert (report.modality, report.width, report.height) == (
-        "video",
-        192 if codec == "h263" else 176,
-        144,
-    )  # Wide pixels
+    width = 192 if codec == "h263" else 176  # Its pixels are wide.
+    assert (report.modality, report.width, report.height) == ("video", width, 144)
+    assert os.sched_getscheduler(0) == os.SCHED_OTHER
     assert (report.duration_s, report.score is None) == (pytest.approx(1, abs=0.15), False)
 
 

@@ -15,7 +15,7 @@ from fakesift.learning.examples import Examples, balanced_weights
 from fakesift.learning.fit_ensemble import fit_ensemble
 from fakesift.learning.fit_head import HeadSettings, fit_head
 from fakesift.learning.fit_hmm import fit_hmm
-from fakesift.learning.folds import collection_folds, group_folds
+from fakesift.learning.folds import choose_folds, collection_folds, group_folds
 from fakesift.learning.metrics import Outcomes, measure
 from fakesift.models.ensemble import Calibration
 from fakesift.models.thresholds import Budget, Thresholds
@@ -183,3 +183,22 @@ def test_no_false_alarm_in_20_files_is_not_certainty():
 
     assert (figures.reals_flagged.value, figures.reals_flagged.high) == (0, pytest.approx(0.168, abs=0.001))
     assert figures.auc is figures.recall is figures.f1 is None
+
+
+def test_recordings_of_one_source_do_not_keep_picture_collections_from_being_held_out():
+    labels, modalities = np.array(["real", "ai_generated"] * 12), np.repeat(["image", "audio"], 12)
+    collections = np.array([*"abcd" * 3, *"ef" * 6])
+
+    folds, held_out_by = choose_folds(labels, np.arange(24), collections, modalities)
+
+    assert held_out_by.startswith("collection for pictures")
+    assert [len(set(folds[collections == name])) for name in "abcdef"] == [1, 1, 1, 1, 5, 5]
+
+
+def test_few_collections_of_one_class_each_are_held_out_in_pairs():
+    labels, collections = np.array(["real", "ai_generated"] * 12), np.array([*"abcdef" * 4])
+
+    folds, held_out_by = choose_folds(labels, np.arange(24), collections, np.full(24, "image"))
+
+    assert held_out_by == "collection"
+    assert [(labels[folds == fold] == "real").mean() for fold in set(folds)] == [0.5] * 3

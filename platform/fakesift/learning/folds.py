@@ -3,10 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fakesift.domain.classes import Label, Modality
 from fakesift.domain.errors import LabelsError
 
+COLLECTION, GROUP = "collection", "group"
 GROUP_FOLDS = 5
 MAX_COLLECTION_FOLDS = 24
+_FEW_COLLECTIONS, _LOPSIDED = 8, 0.8
 
 Strings = NDArray[np.str_]
 Numbers = NDArray[np.intp]
@@ -24,15 +27,45 @@ def collection_folds(labels: Strings, groups: Numbers, collections: Strings) -> 
 
 
 def choose_folds(labels: Strings, groups: Numbers, collections: Strings, modalities: Strings) -> tuple[Numbers, str]:
-    """The folds, and what they hold out: 'collection' if every class of every modality allows it, else 'group'."""
+    """The folds, and what they hold out. Recordings share no head with what is seen, so neither limits the other."""
+    whole, by = _folds(labels, groups, collections, modalities)
+    heard = modalities == Modality.AUDIO
+    if by == COLLECTION or heard.all() or not heard.any():
+        return whole, by
+    for rows, name in ((heard, "recordings"), (~heard, "pictures and video")):
+        own, own_by = _folds(labels[rows], groups[rows], collections[rows], modalities[rows])
+        if own_by == COLLECTION:
+            whole[rows], by = own, f"{COLLECTION} for {name}, and otherwise its {GROUP}"
+    return whole, by
+
+
+def _folds(labels: Strings, groups: Numbers, collections: Strings, modalities: Strings) -> tuple[Numbers, str]:
+    """By collection if every class of every modality allows it, else by group."""
     classes = np.char.add(labels, modalities)
     _, first_member, index = np.unique(collections, return_index=True, return_inverse=True)
-    named = np.char.add(modalities[first_member][index], collections)
+    of_collection = modalities[first_member][index]
+    named = _paired(np.char.add(of_collection, collections), labels == Label.REAL, of_collection)
     if (folds := collection_folds(classes, groups, named)) is not None:
-        return folds, "collection"
+        return folds, COLLECTION
     if (folds := group_folds(classes, groups)) is not None:
-        return folds, "group"
+        return folds, GROUP
     raise LabelsError("The groups cannot be divided so that each class is both trained on and held out.")
+
+
+def _paired(collections: Strings, real: NDArray[np.bool_], modalities: Strings) -> Strings:
+    """Where there are few, a collection of real files takes the name of one of fakes, so both are left out together.
+
+    Leaving either out alone tips the head towards the other class, by more than it has learned of the forgery.
+    """
+    paired = collections.copy()
+    for modality in np.unique(modalities):
+        names, sizes = np.unique(collections[modalities == modality], return_counts=True)
+        shares = {name: real[collections == name].mean() for name in names[np.argsort(sizes, kind="stable")[::-1]]}
+        reals = [name for name, share in shares.items() if share > _LOPSIDED]
+        fakes = [name for name, share in shares.items() if share < 1 - _LOPSIDED]
+        for one, other in zip(reals, fakes if len(names) <= _FEW_COLLECTIONS else (), strict=False):
+            paired[collections == one] = other
+    return paired
 
 
 def group_folds(labels: Strings, groups: Numbers) -> Numbers | None:

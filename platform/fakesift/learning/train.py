@@ -30,7 +30,7 @@ from fakesift.learning.dataset import (
 )
 from fakesift.learning.fit_classifier import fit_classifier
 from fakesift.learning.fit_memory import fit_memory
-from fakesift.learning.folds import choose_folds
+from fakesift.learning.folds import COLLECTION, choose_folds
 from fakesift.learning.head_figures import HeadFigure, head_figures
 from fakesift.learning.labels import LabelledFile
 from fakesift.learning.metrics import Breakdown, Outcomes, break_down
@@ -249,6 +249,8 @@ def _cautions(outcomes: Outcomes, held_out_by: str, budget: Budget) -> list[str]
             cautions.append(
                 f"{groups} unrelated real {modality} files are too few to be sure of a {budget.flag:.1%} budget."
             )
-    if held_out_by == "group":
-        cautions.append("No whole collection could be held out, so expect worse figures on files from other sources.")
+    if held_out_by != COLLECTION:
+        cautions.append(
+            "Where no whole collection could be held out, expect worse figures on files from other sources."
+        )
     return cautions

@@ -26,7 +26,7 @@ from trials.bench import DEV, HEADER, Bench, copies, sampled
 
 MOST_FILES = 80
 HEAD, SMALL_HEAD = HeadSettings(768, 0.03, blind_to_real_collections=True), HeadSettings(128, 0.2)
-LARGE_BLOCKS = range(9, 19)
+LARGE_BLOCKS = range(9, 18)
 
 
 def base_describer():

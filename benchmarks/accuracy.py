@@ -9,7 +9,7 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
-SECTIONS = ("pictures", "faces", "edits", "speech", "footage")
+SECTIONS = ("pictures", "faces", "tuning", "edits", "speech", "footage", "costs")
 
 
 def main():

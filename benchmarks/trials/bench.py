@@ -108,9 +108,7 @@ class Bench:
         fit = fit_head if isinstance(settings, HeadSettings) else fit_linear
         vectors = np.concatenate([one for one, _ in sets.values()])
         outputs = fit(vectors, Examples(labels, collections, files, folds, weights), settings)[1][:, 0]
-        numbers, count = sets["judged"][1], len(self.fake)
-        with np.errstate(invalid="ignore"):
-            return np.bincount(numbers, outputs[: len(numbers)], count) / np.bincount(numbers, minlength=count)
+        return mean_by_file(sets["judged"][1], outputs, len(self.fake))
 
     def joined(self, *scores):
         """A weighted sum, as an ensemble starts from. The weights do not see dev."""
@@ -149,6 +147,12 @@ class Bench:
                 return [part for part in parts if part.kind is self.kind][:3]
         except MediaError:
             return []
+
+
+def mean_by_file(numbers, outputs, count):
+    """Of the first outputs, whose files `numbers` gives. NaN for a file with none."""
+    with np.errstate(invalid="ignore"):
+        return np.bincount(numbers, outputs[: len(numbers)], count) / np.bincount(numbers, minlength=count)
 
 
 def copies(samples, view, **changes):

@@ -23,10 +23,14 @@ def facenet_describer():
     return lambda part: dict(zip(names, np.split(facenet.extract(part).vector, [IDENTITY_LENGTH]), strict=True))
 
 
-def main(corpus, folder):
+def face_bench(corpus, folder):
     judged = sampled(corpus, ["face-image"], MOST_FILES)
     blends = copies([one for one in judged if not one.fake], SelfBlend(0), fake=True)
-    bench = Bench(folder, Kind.FACE, judged, blends=blends)
+    return Bench(folder, Kind.FACE, judged, blends=blends)
+
+
+def main(corpus, folder):
+    bench = face_bench(corpus, folder)
     regions, shearlets = FaceRegions(FaceRegions.current), Shearlets(Shearlets.current)
     usual = {"vit": lambda part: {"all": regions.extract(part).vector}, "facenet": facenet_describer()}
     usual |= {"shearlets": lambda part: {"all": shearlets.extract(part).vector}}

@@ -1,11 +1,14 @@
 """Ways to find synthetic speech, each with every training collection left out in turn."""
 
 import io
+from functools import cache
+from random import Random
 
 import librosa
 import numpy as np
 import timm
 import torch
+from scipy.signal import resample_poly
 from torch.nn.functional import adaptive_avg_pool1d, conv1d, gelu
 
 from fakesift.features import whisper
@@ -65,13 +68,33 @@ def vocoded(file, digest):
     return Augmentation(0)(io.BytesIO(encode_sound(0.9 * rebuilt / max(abs(rebuilt).max(), 1e-6))), digest)
 
 
+@cache
+def _mimi():
+    from transformers import MimiModel
+
+    return MimiModel.from_pretrained("kyutai/mimi", use_kernels=False).eval()
+
+
+def through_codec(file, digest):
+    """Real speech rebuilt by a neural codec, as the newer voices are from their tokens, then reposted."""
+    samples = _excerpt(file, np.random.default_rng(0))
+    samples = samples[max(0, len(samples) // 2 - 2 * SAMPLE_RATE) :][: 4 * SAMPLE_RATE]
+    sound = torch.from_numpy(resample_poly(0.7 * samples / max(abs(samples).max(), 1e-6), 3, 2)).float()
+    rebuilt = _mimi()(sound[None, None], num_quantizers=Random(digest).choice((8, 16, 32))).audio_values
+    rebuilt = resample_poly(rebuilt[0, 0].numpy(), 2, 3)
+    return Augmentation(0)(io.BytesIO(encode_sound(0.9 * rebuilt / max(abs(rebuilt).max(), 1e-6))), digest)
+
+
 def main(corpus, folder):
     judged = sampled(corpus, ["speech"], MOST_FILES)
     pairs = copies([one for one in judged if not one.fake][::3], vocoded, fake=True)
-    bench, acoustics = Bench(folder, Kind.SPEECH, judged, vocoded=pairs), Acoustics(Acoustics.current)
+    bench = Bench(folder, Kind.SPEECH, judged, vocoded=pairs, coded=copies(pairs, through_codec))
+    acoustics = Acoustics(Acoustics.current)
     usual = {"whisper": whisper_describer(), "acoustics": lambda part: {"all": acoustics.extract(part).vector}}
     bench.describe(usual | {"spectrograms": spectrogram_describer()})
     bench.describe(usual, "vocoded")
+    _mimi()
+    bench.describe(usual, "coded")
     means, spreads = ["mean 2", "mean 3"], ["spread 2", "spread 3"]
 
     def both(names=means, settings=HEAD, **options):
@@ -87,6 +110,7 @@ def main(corpus, folder):
     bench.report("Whisper's spread over time as well", both(means + spreads))
     bench.report("Blind to what parts real collections", both(settings=HeadSettings(192, 0.2, True)))
     bench.report("Real speech rebuilt by Griffin-Lim, as fakes", both(extras=["vocoded"]))
+    bench.report("Real speech rebuilt by the Mimi codec, as fakes", both(extras=["coded"]))
     for names in (["narrow"], ["wide"], ["narrow", "wide"]):
         alone = bench.report(
             f"ResNet-18 on {' and '.join(names)} spectrograms", bench.scores("spectrograms", names, HEAD)

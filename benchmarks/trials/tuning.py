@@ -1,0 +1,120 @@
+"""Tuning the norms, or low-rank adapters, of the blocks that the face head reads.
+
+So that a processor can do it, those blocks see only the inner face's patches, and the earlier ones run once.
+"""
+
+import numpy as np
+import timm
+import torch
+from torch import nn
+from torch.nn.functional import binary_cross_entropy_with_logits, layer_norm
+
+from fakesift.features import clip, face_vit
+from fakesift.features.hardware import processor_precision
+from fakesift.features.weights import locate
+from fakesift.learning.examples import NO_FOLD, Examples, balanced_weights
+from fakesift.learning.fit_head import fit_head
+from trials.bench import DEV, HEADER, mean_by_file
+from trials.faces import HEAD, face_bench
+
+EPOCHS, BATCH, RANK, RATE = 2, 16, 8, 1e-3
+WIDTH = 768
+
+
+def tokens_describer():
+    network = clip.Clip(locate(clip.WEIGHTS), processor_precision())
+
+    def describe(part):
+        tokens = network.embed(torch.from_numpy(np.array(part.pixels))[None])
+        for block in network.blocks[: face_vit.FIRST_BLOCK - 1]:
+            tokens = block.attend(tokens)
+            tokens = block.narrow(block.hidden(tokens)).add_(tokens)
+        inner = tokens[0, 1:].unflatten(0, (clip.GRID, clip.GRID))[face_vit._INNER]
+        return {"all": torch.cat([tokens[0, 0], inner.flatten()]).half().numpy()}
+
+    return describe
+
+
+class Adapted(nn.Module):
+    def __init__(self, dense):
+        super().__init__()
+        self.dense, self.down = dense, nn.Linear(dense.in_features, RANK, bias=False)
+        self.up = nn.Parameter(torch.zeros(RANK, dense.out_features))
+
+    def forward(self, tokens):
+        return self.dense(tokens) + self.down(tokens) @ self.up
+
+
+def free_norms(block):
+    block.norm1.requires_grad_()
+    block.norm2.requires_grad_()
+
+
+def add_adapters(block):
+    block.attn.qkv, block.mlp.fc1 = Adapted(block.attn.qkv), Adapted(block.mlp.fc1)
+
+
+def last_blocks():
+    network = timm.create_model(clip.ARCHITECTURE, True, pretrained_cfg_overlay={"file": str(locate(clip.WEIGHTS))})
+    return network.blocks[face_vit.FIRST_BLOCK - 1 : clip.DEPTH].requires_grad_(False)
+
+
+def pooled(blocks, rows):
+    tokens, found = rows.float().unflatten(1, (-1, WIDTH)), []
+    for block in blocks:
+        levelled = layer_norm(tokens := block(tokens), (WIDTH,))
+        found += [levelled[:, 0], levelled[:, 1:].mean(1)]
+    return torch.cat(found, 1)
+
+
+@torch.no_grad()
+def vectors_of(blocks, rows):
+    return torch.cat([pooled(blocks, some) for some in rows.split(BATCH)]).half().numpy()
+
+
+def tuned(loosen, rows, fake):
+    torch.manual_seed(0)
+    for block in (blocks := last_blocks()):
+        loosen(block)
+    length = 2 * WIDTH * len(blocks)
+    probe = nn.Sequential(nn.BatchNorm1d(length, affine=False), nn.Linear(length, 1))
+    nn.init.zeros_(probe[1].weight)
+    groups = [{"params": [one for one in blocks.parameters() if one.requires_grad]}, {"params": probe.parameters()}]
+    batches = [some for _ in range(EPOCHS) for some in torch.randperm(len(rows)).tensor_split(len(rows) // BATCH)]
+    optimiser = torch.optim.Adam(groups)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, [RATE, RATE / 3], total_steps=len(batches))
+    for some in batches:
+        optimiser.zero_grad()
+        logits, truth = probe(pooled(blocks, rows[some]))[:, 0], fake[some].float()
+        binary_cross_entropy_with_logits(logits, truth, pos_weight=(~fake).sum() / fake.sum()).backward()
+        optimiser.step()
+        schedule.step()
+    return blocks
+
+
+def main(corpus, folder):
+    bench = face_bench(corpus, folder)
+    for of in bench.sets:
+        bench.describe({"tokens": tokens_describer()}, of)
+    (judged, numbers), (blends, blended) = (bench.vectors("tokens", ["all"], of) for of in bench.sets)
+    samples = [bench.sets["judged"][one] for one in numbers] + [bench.sets["blends"][one] for one in blended]
+    rows, fake = torch.from_numpy(np.concatenate([judged, blends])), np.array([one.fake for one in samples])
+    labels, collections = np.where(fake, "deepfake", "real"), np.array([one.collection for one in samples])
+    files, folds = (np.unique(one, return_inverse=True)[1] for one in ([x.path for x in samples], collections))
+    teachers = [collections == name for name in np.unique(collections) if name != DEV]
+
+    def report(name, describe):
+        """Each collection is scored by what the other taught, and dev by the mean of both."""
+        outputs = np.zeros(len(rows))
+        for taught in teachers:
+            weights = np.zeros(len(rows))
+            weights[taught] = balanced_weights(labels[taught], collections[taught], files[taught])
+            examples = Examples(labels, collections, files, np.where(taught, NO_FOLD, folds), weights)
+            outputs += ~taught * fit_head(describe(taught), examples, HEAD)[1][:, 0]
+        bench.report(name, mean_by_file(numbers, outputs, len(bench.fake)))
+
+    print(HEADER)
+    frozen = vectors_of(last_blocks(), rows)
+    report("Frozen", lambda _: frozen)
+    for name, loosen in (("Tuned norms", free_norms), ("Low-rank adapters", add_adapters)):
+        report(name, lambda own, how=loosen: vectors_of(tuned(how, rows[own], torch.from_numpy(fake[own])), rows))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from clips import movie, portrait, recording, speech, swaying
@@ -25,10 +26,39 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the scenarios that take minutes each")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("long") and not item.config.getoption("--long"):
+        pytest.skip("takes minutes: run with --long")
+
+
+@pytest.fixture(scope="session")
+def run_folder(tmp_path_factory):
+    """Shared by xdist's workers, so that neither makes what the other has."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
+def made_once(path, make):
+    with FileLock(f"{path}.lock"):
+        if not path.exists():
+            make(path)
+    return path
+
+
+def trained_on(folder):
+    return made_once(
+        folder.with_suffix(".fakesift"), lambda path: save_bundle(train_bundle(training_files(folder)).bundle, path)
+    )
+
+
 @pytest.fixture(scope="session", autouse=True)
-def private_home(tmp_path_factory):
+def private_home(run_folder):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("FAKESIFT_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("FAKESIFT_HOME", str(run_folder / "home"))
         yield
 
 
@@ -39,23 +69,19 @@ def scanner():
 
 
 @pytest.fixture(scope="session")
-def toy_folder(tmp_path_factory):
-    return write_classes(tmp_path_factory.mktemp("toy"), {"real": photo_crop, "AI-generated": blobs}, range(15))
+def toy_folder(run_folder):
+    makers = {"real": photo_crop, "AI-generated": blobs}
+    return made_once(run_folder / "toy", partial(write_classes, makers=makers, seeds=range(15)))
 
 
 @pytest.fixture(scope="session")
-def toy_bundle(toy_folder, tmp_path_factory):
+def toy_bundle(toy_folder):
     """The path of a model that flags `blobs`."""
-    path = tmp_path_factory.mktemp("model") / "toy.fakesift"
-    save_bundle(train_bundle(training_files(toy_folder)).bundle, path)
-    return path
+    return trained_on(toy_folder)
 
 
-@pytest.fixture(scope="session")
-def media_folder(tmp_path_factory):
-    root = write_classes(
-        tmp_path_factory.mktemp("media"), {"real": portrait, "deepfake": partial(portrait, swapped=True)}, range(1, 13)
-    )
+def write_media(root):
+    write_classes(root, {"real": portrait, "deepfake": partial(portrait, swapped=True)}, range(1, 13))
     makers = {
         "real/{}.mkv": lambda seed: movie(swaying(portrait(seed), 2)),
         "deepfake/{}.mkv": lambda seed: movie(swaying(portrait(seed, swapped=True), 2)),
@@ -67,15 +93,17 @@ def media_folder(tmp_path_factory):
         (root / name).parent.mkdir(exist_ok=True)
         for seed in range(1, 11):
             (root / name.format(seed)).write_bytes(make(seed))
-    return root
 
 
 @pytest.fixture(scope="session")
-def media_bundle(media_folder, tmp_path_factory):
+def media_folder(run_folder):
+    return made_once(run_folder / "media", write_media)
+
+
+@pytest.fixture(scope="session")
+def media_bundle(media_folder):
     """The path of a model that flags swapped portraits, videos of `blobs`, and voice 1."""
-    path = tmp_path_factory.mktemp("model") / "media.fakesift"
-    save_bundle(train_bundle(training_files(media_folder)).bundle, path)
-    return path
+    return trained_on(media_folder)
 
 
 @pytest.fixture(scope="module")

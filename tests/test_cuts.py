@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageEnhance
 
 from clips import movie, panning, parts_of, passing
-from fakesift import Modality, Scanner
+from fakesift import Modality
 from fakesift.features.slices import Slices
 from fakesift.learning.dataset import no_progress
 from fakesift.learning.edit_clip import converted, edit_clip
@@ -104,15 +104,6 @@ def test_continuous_profile_makes_a_cut_cloned_and_leaves_unbroken_video_alone(c
     assert sum(strict["probabilities"].values()) == pytest.approx(1)
     assert scan(whole, "--profile", "continuous") == scan(whole)
     assert "frame_cut at frame 50, 2.0 s" in cli("scan", cut).out
-
-
-def test_model_that_knows_no_cuts_says_so(cli, media_bundle, tmp_path):
-    (path := tmp_path / "a.mkv").write_bytes(movie(panning(10)))
-
-    outcome = cli("scan", path, "--model", media_bundle, "--profile", "continuous")
-
-    assert (outcome.status, "trained to find cuts" in outcome.err) == (2, True)
-    assert "frame_cut" in {skip.analysis for skip in Scanner(media_bundle).scan(path).skipped}
 
 
 def test_cut_head_is_trained_from_real_clips_alone(tmp_path):

@@ -128,6 +128,7 @@ def test_damaged_bytes_give_a_picture_or_a_media_error(kind, changes):
 
 
 @pytest.mark.skipif(not (SHARED / "formats").is_dir(), reason="needs the shared sample files")
+@pytest.mark.long
 def test_files_from_real_devices_have_their_displayed_size_and_length(scanner):
     with (SHARED / "formats" / "expected.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))

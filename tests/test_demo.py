@@ -2,6 +2,7 @@ import re
 import subprocess
 
 import httpx2
+import pytest
 
 from fakesift import Modality
 from fakesift_services.client import Client
@@ -17,6 +18,7 @@ def test_demo_leaves_a_folder_that_is_not_its_own_alone(tmp_path):
     assert [one.name for one in tmp_path.rglob("*")] == ["store"]
 
 
+@pytest.mark.long
 def test_demo_fills_a_home_of_its_own_with_something_for_every_page(no_route_out, tmp_path):
     with Up(tmp_path, FAKESIFT_DATABASE_URL="postgresql://real@127.0.0.1:9/team") as demo:
         demo.command[demo.command.index("up")] = "demo"

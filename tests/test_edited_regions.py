@@ -90,6 +90,7 @@ def test_mask_is_fitted_to_its_picture(tmp_path):
     assert np.allclose(cv2.boundingRect(shot.mask.view(np.uint8)), (0, 0, 320, 200), atol=2)
 
 
+@pytest.mark.long
 def test_train_makes_every_network_and_keeps_them_for_a_second_run(cli, tmp_path, monkeypatch):
     def cloned(seed):
         return with_copy(photo_crop(2 * seed), (20, 150, 110, 240), (200, 100 + seed))[0]

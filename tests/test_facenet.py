@@ -70,6 +70,7 @@ def test_failed_pull_keeps_the_weights_that_were_there(cli, release, address, tm
     assert FaceNet.installed() == before is not None
 
 
+@pytest.mark.long
 def test_facenet_joins_training_and_is_then_needed(cli, release, media_folder, tmp_path):
     rows = [
         f"{path},{path.parent.name}"

@@ -77,6 +77,7 @@ def test_every_class_is_restyled_alike_and_only_by_real_pictures(tmp_path):
     assert not any(one.is_judged or one.job.source == one.job.view.style for one in restyled)
 
 
+@pytest.mark.long
 def test_model_with_shearlets_and_style_transfer_learns(cli, toy_folder, tmp_path):
     outcome = cli("train", toy_folder, "--out", tmp_path / "model", "--shearlets", "--style-transfer")
 

@@ -12,7 +12,7 @@ import pytest
 
 from fakesift import Scanner
 from fakesift_services.ray_shares import Node, cores_an_actor, gpu_share
-from pictures import blobs, encoded
+from pictures import blobs, encoded, photo_crop, write_classes
 from servers import FAKESIFT, GUARD, HOLD_A_CLUSTER, is_loopback, still_running
 
 
@@ -40,16 +40,15 @@ def watch(process):
     return family, addresses
 
 
-def test_local_ray_scores_like_the_library_on_loopback_and_leaves_nothing_running(
-    guarded, scanner, toy_folder, tmp_path
-):
-    command = [*FAKESIFT, "scan", toy_folder.name, "gone.jpg", "--json", "--ray-address", "local"]
+def test_local_ray_scores_like_the_library_on_loopback_and_leaves_nothing_running(guarded, scanner, tmp_path):
+    folder = write_classes(tmp_path / "set", {"real": photo_crop, "fake": blobs}, range(5))
+    command = [*FAKESIFT, "scan", folder.name, "gone.jpg", "--json", "--ray-address", "local"]
     with (tmp_path / "out").open("w") as out:
-        process = psutil.Popen(command, env=guarded, cwd=toy_folder.parent, stdout=out)
+        process = psutil.Popen(command, env=guarded, cwd=folder.parent, stdout=out)
         family, addresses = watch(process)
 
     scores = {one["path"]: one["score"] for one in map(json.loads, (tmp_path / "out").read_text().splitlines())}
-    expected = {os.path.relpath(one.path, toy_folder.parent): one.score for one in scanner.scan_many([toy_folder])}
+    expected = {os.path.relpath(one.path, folder.parent): one.score for one in scanner.scan_many([folder])}
     assert (process.wait(), scores.pop("gone.jpg")) == (1, None)
     assert scores == pytest.approx(expected, abs=0.01)
     assert addresses
@@ -57,6 +56,7 @@ def test_local_ray_scores_like_the_library_on_loopback_and_leaves_nothing_runnin
     assert still_running(family) == []
 
 
+@pytest.mark.long
 def test_training_on_an_existing_cluster_needs_its_token(guarded, toy_folder, toy_bundle, tmp_path):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", HOLD_A_CLUSTER], env=guarded, **pipes) as cluster:

@@ -40,6 +40,10 @@ LEAST_ROLES = {
     "GET /v1/budget/forecast, GET /v1/policy, GET /v1/monitor, GET /v1/drift, GET /v1/map, GET /v1/export",
 }
 _serials = count()
+STORES = ("sqlite", "postgresql and s3")
+slow_on_each_store = pytest.mark.parametrize(
+    "up", [STORES[0], pytest.param(STORES[1], marks=pytest.mark.long)], indirect=True
+)
 
 
 def unique(picture=None):
@@ -56,7 +60,7 @@ def forged():
     return unique(with_copy(photograph(), (130, 170, 220, 260), (430, 260))[0])
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql and s3"])
+@pytest.fixture(scope="module", params=STORES)
 def up(request, no_route_out, tmp_path_factory):
     with ExitStack() as stack:
         environment = {"POISON_BYTES": str(POISON_BYTES)}
@@ -77,6 +81,7 @@ def approximately(value):
     return pytest.approx(value, abs=0.01) if isinstance(value, float) else value
 
 
+@slow_on_each_store
 @pytest.mark.parametrize(
     ("make", "profile"),
     [
@@ -345,6 +350,7 @@ def test_pictures_pass_a_video_that_does_not_end(up):
     assert up.submitter.wait(video.id).status == "done"
 
 
+@slow_on_each_store
 def test_jobs_survive_the_death_of_a_replica_and_a_full_queue_refuses_more(up):
     (replica := up.replica("image")).suspend()
     jobs = []
@@ -358,6 +364,7 @@ def test_jobs_survive_the_death_of_a_replica_and_a_full_queue_refuses_more(up):
     up.assert_finish_once(jobs)
 
 
+@pytest.mark.long
 def test_file_that_crashes_its_decoder_fails_alone(up):
     (replica := up.replica("image")).suspend()
     poison, *others = (
@@ -371,6 +378,7 @@ def test_file_that_crashes_its_decoder_fails_alone(up):
     up.assert_finish_once(others)
 
 
+@slow_on_each_store
 def test_jobs_survive_the_death_of_every_process(up):
     up.replica("image").suspend()
     jobs = [up.submitter.submit(blank() if number % 10 else unique()) for number in range(60)]
@@ -407,6 +415,7 @@ def test_outage_or_full_disk_refuses_uploads_and_harms_nothing(up, request):
     up.assert_finish_once(running)
 
 
+@slow_on_each_store
 def test_second_service_on_the_port_is_refused(up):
     done = subprocess.run(up.command, env=up.environment, capture_output=True, text=True, timeout=60)
 

@@ -13,6 +13,7 @@ from pictures import blobs, encoded
 from servers import HOLD_A_CLUSTER, Up, is_loopback, still_running
 
 
+@pytest.mark.long
 def test_service_joins_a_cluster_with_its_own_model_and_leaves_it_running(toy_bundle, no_route_out, tmp_path):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (

@@ -20,6 +20,7 @@ from pictures import encoded
 from running import Running, refusal
 from servers import FAKESIFT, eventually
 
+pytestmark = pytest.mark.long
 PROBES = [encoded(mosaic(seed)) for seed in range(500, 504)]
 
 

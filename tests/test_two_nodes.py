@@ -51,7 +51,7 @@ def scanning_on(node):
 
 
 @pytest.fixture
-def cluster(no_route_out, postgres, toy_bundle, tmp_path, tmp_path_factory):
+def cluster(no_route_out, postgres, toy_bundle, run_folder, tmp_path, tmp_path_factory):
     if not no_route_out:
         pytest.skip("needs the right to make network namespaces")
     from huggingface_hub.constants import HF_HOME
@@ -83,17 +83,7 @@ def cluster(no_route_out, postgres, toy_bundle, tmp_path, tmp_path_factory):
 
         def join(cpus):
             joining = [*RAY_START, f"--address={HEAD}:6379", f"--node-ip-address={WORKER}", f"--num-cpus={cpus}"]
-            command = [
-                "unshare",
-                "--net",
-                "--mount",
-                "sh",
-                "-c",
-                OWN_DISK,
-                "sh",
-                tmp_path_factory.getbasetemp(),
-                *joining,
-            ]
+            command = ["unshare", "--net", "--mount", "sh", "-c", OWN_DISK, "sh", run_folder, *joining]
             apart = {name: value for name, value in up.environment.items() if name != "FAKESIFT_DATABASE_URL"}
             worker = psutil.Popen(command, env=apart, cwd="/", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             stack.callback(kill, worker)
@@ -110,6 +100,7 @@ def cluster(no_route_out, postgres, toy_bundle, tmp_path, tmp_path_factory):
         yield up, join
 
 
+@pytest.mark.long
 def test_service_and_batch_use_both_nodes_and_outlive_one(cluster, toy_bundle, toy_folder):
     up, join = cluster
     up.connect()

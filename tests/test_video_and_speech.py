@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from clips import movie, music, portrait, recording, side_by_side, speech, swaying, with_packets_ruined
+from clips import movie, music, panning, portrait, recording, side_by_side, speech, swaying, with_packets_ruined
 from fakesift import Scanner
 from fakesift.media.parts import SAMPLE_RATE
 from pictures import blobs, encoded, photo_crop
@@ -46,6 +46,7 @@ def test_only_the_swapped_face_of_several_gets_a_finding(toy):
     assert 256 < finding.box[0] < finding.box[2] < 512
 
 
+@pytest.mark.long
 def test_ten_seconds_of_fake_face_in_five_minutes_are_found_and_placed(toy):
     real, fake = portrait(NEW), portrait(NEW, swapped=True)
 
@@ -167,8 +168,20 @@ def test_report_is_the_same_from_the_cache_and_in_a_batch(scanner, tmp_path):
     )
 
 
-def test_evaluation_gives_each_modality_and_each_head_a_figure(cli, media_folder, media_bundle):
-    evaluation = json.loads(cli("evaluate", media_folder, "--model", media_bundle, "--json").out)
+def test_model_that_knows_no_cuts_says_so(cli, toy, media_bundle, tmp_path):
+    (path := tmp_path / "a.mkv").write_bytes(movie(panning(10)))
+
+    outcome = cli("scan", path, "--model", media_bundle, "--profile", "continuous")
+
+    assert (outcome.status, "trained to find cuts" in outcome.err) == (2, True)
+    assert "frame_cut" in skips(toy.scan(path))
+
+
+def test_evaluation_gives_each_modality_and_each_head_a_figure(cli, media_folder, media_bundle, tmp_path):
+    rows = [f"{path},{path.parent.name}" for path in sorted(media_folder.glob("*/[1-5].*"))]
+    (sheet := tmp_path / "labels.csv").write_text("\n".join(["path,label", *rows]))
+
+    evaluation = json.loads(cli("evaluate", sheet, "--model", media_bundle, "--json").out)
 
     assert evaluation["figures"]["by_modality"].keys() == {"image", "video", "audio"}
     assert {one["head"] for one in evaluation["heads"]} >= {"vit", "face_vit", "temporal", "whisper", "acoustics"}

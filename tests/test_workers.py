@@ -70,6 +70,7 @@ def test_killed_workers_and_their_nursery_are_replaced():
     assert (len(doomed) > 1, scanner.scan(content)) == (True, before)
 
 
+@pytest.mark.long
 def test_memory_does_not_climb_from_file_to_file_and_workers_end_with_their_scanner():
     others = workers()
     scanner = Scanner(runner=partial(Workers, cache=False, cores=1))

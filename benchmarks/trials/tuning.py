@@ -1,4 +1,4 @@
-"""Tuning the norms, or low-rank adapters, of the blocks that the face head reads.
+"""Tuning the norms and low-rank adapters of the blocks that the face head reads.
 
 So that a processor can do it, those blocks see only the inner face's patches, and the earlier ones run once.
 """
@@ -45,15 +45,6 @@ class Adapted(nn.Module):
         return self.dense(tokens) + self.down(tokens) @ self.up
 
 
-def free_norms(block):
-    block.norm1.requires_grad_()
-    block.norm2.requires_grad_()
-
-
-def add_adapters(block):
-    block.attn.qkv, block.mlp.fc1 = Adapted(block.attn.qkv), Adapted(block.mlp.fc1)
-
-
 def last_blocks():
     network = timm.create_model(clip.ARCHITECTURE, True, pretrained_cfg_overlay={"file": str(locate(clip.WEIGHTS))})
     return network.blocks[face_vit.FIRST_BLOCK - 1 : clip.DEPTH].requires_grad_(False)
@@ -72,10 +63,12 @@ def vectors_of(blocks, rows):
     return torch.cat([pooled(blocks, some) for some in rows.split(BATCH)]).half().numpy()
 
 
-def tuned(loosen, rows, fake):
+def tuned(rows, fake):
     torch.manual_seed(0)
     for block in (blocks := last_blocks()):
-        loosen(block)
+        block.norm1.requires_grad_()
+        block.norm2.requires_grad_()
+        block.attn.qkv, block.mlp.fc1 = Adapted(block.attn.qkv), Adapted(block.mlp.fc1)
     length = 2 * WIDTH * len(blocks)
     probe = nn.Sequential(nn.BatchNorm1d(length, affine=False), nn.Linear(length, 1))
     nn.init.zeros_(probe[1].weight)
@@ -116,5 +109,4 @@ def main(corpus, folder):
     print(HEADER)
     frozen = vectors_of(last_blocks(), rows)
     report("Frozen", lambda _: frozen)
-    for name, loosen in (("Tuned norms", free_norms), ("Low-rank adapters", add_adapters)):
-        report(name, lambda own, how=loosen: vectors_of(tuned(how, rows[own], torch.from_numpy(fake[own])), rows))
+    report("Tuned", lambda own: vectors_of(tuned(rows[own], torch.from_numpy(fake[own])), rows))

@@ -1,4 +1,7 @@
-"""Ways to find synthetic speech, each with every training collection left out in turn."""
+"""Ways to find synthetic speech, each with every training collection left out in turn.
+
+The codec needs 'pip install transformers'.
+"""
 
 import io
 from functools import cache
@@ -93,7 +96,7 @@ def main(corpus, folder):
     usual = {"whisper": whisper_describer(), "acoustics": lambda part: {"all": acoustics.extract(part).vector}}
     bench.describe(usual | {"spectrograms": spectrogram_describer()})
     bench.describe(usual, "vocoded")
-    _mimi()
+    _mimi()  # Once, before the threads ask for it
     bench.describe(usual, "coded")
     means, spreads = ["mean 2", "mean 3"], ["spread 2", "spread 3"]
 

@@ -28,7 +28,8 @@ print(json.dumps([{report.path: report.error for report in scanner.scan_many([".
 
 
 def workers():
-    nurseries = (one for one in psutil.Process().children() if "nurse()" in " ".join(one.cmdline()))
+    # as_dict gives None for the command of a zombie, which an earlier test may have left.
+    nurseries = (one for one in psutil.Process().children() if "nurse()" in str(one.as_dict(["cmdline"])))
     return {worker for nursery in nurseries for worker in nursery.children()}
 
 

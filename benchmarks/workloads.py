@@ -89,7 +89,9 @@ class Workloads:
 
     def _real(self, collection: str, modality: str | None = None) -> list[Path]:
         rows = (row for row in self._rows if (row["collection"], row["label"]) == (collection, "real"))
-        return [self._corpus / row["path"] for row in rows if modality in (None, row["modality"])]
+        if not (paths := [self._corpus / row["path"] for row in rows if modality in (None, row["modality"])]):
+            raise SystemExit(f"The corpus lacks the collection {collection}.")  # Or a blank picture would be timed.
+        return paths
 
     @staticmethod
     def _tiled(paths, columns: int, rows: int, size: tuple[int, int]) -> Image.Image:

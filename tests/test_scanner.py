@@ -57,11 +57,11 @@ def test_path_and_bytes_give_the_same_report_whatever_the_extension(scanner, tmp
 def test_file_scores_the_same_alone_in_a_batch_and_from_threads(scanner, toy_folder):
     threads = torch.get_num_threads()
 
-    together = {report.path: report.score for report in scanner.scan_many(sorted(toy_folder.glob("*/[0-4].jpg")))}
+    together = {report.path: report.score for report in scanner.scan_many([toy_folder])}
     with ThreadPoolExecutor(3) as pool:
-        threaded = {report.path: report.score for report in pool.map(scanner.scan, list(together)[::2])}
+        threaded = {report.path: report.score for report in pool.map(scanner.scan, list(together)[::5])}
 
-    assert len(together) == 10
+    assert len(together) == 30
     assert {path: scanner.scan(path).score for path in together} == pytest.approx(together, abs=0.01)
     assert threaded == pytest.approx({path: together[path] for path in threaded}, abs=0.01)
     assert torch.get_num_threads() == threads

@@ -93,22 +93,31 @@ class Bench:
         rows = [np.concatenate([part[name] for name in names]) for parts in files for part in parts]
         return np.array(rows, np.float16), np.repeat(np.arange(len(files)), list(map(len, files)))
 
-    def scores(self, describer, names, settings, extras=(), weigh=lambda _: 1):
-        """Each judged file's mean output from a head that was fitted without its collection, or NaN."""
+    def rows(self, describer, names, extras):
+        """The parts of the judged files, then of the extras: vectors, samples, and examples that have no weight yet."""
         sets = {of: self.vectors(describer, names, of) for of in ("judged", *extras)}
         samples = [self.sets[of][number] for of, (_, numbers) in sets.items() for number in numbers]
         labels = np.array(["ai_generated" if one.fake else "real" for one in samples])
         collections = np.array([one.collection for one in samples])
         files, folds = (np.unique(one, return_inverse=True)[1] for one in ([x.path for x in samples], collections))
-        taught, weights = collections != DEV, np.zeros(len(samples))
-        weights[taught] = balanced_weights(labels[taught], collections[taught], files[taught])
-        weights *= [weigh(one) for one in samples]
-        for side in (labels == "real", labels != "real"):
+        vectors = np.concatenate([one for one, _ in sets.values()])
+        return vectors, samples, Examples(labels, collections, files, folds, np.zeros(len(samples)))
+
+    def by_file(self, samples, outputs):
+        """The mean output of each judged file's parts, or NaN."""
+        places = {sample: number for number, sample in enumerate(self.sets["judged"])}
+        numbers, count = [places[one] for one in samples if one in places], len(self.fake)
+        with np.errstate(invalid="ignore"):
+            return np.bincount(numbers, outputs[: len(numbers)], count) / np.bincount(numbers, minlength=count)
+
+    def scores(self, describer, names, settings, extras=(), weigh=lambda _: 1):
+        """Each judged file's mean output from a head that was fitted without its collection, or NaN."""
+        vectors, samples, examples = self.rows(describer, names, extras)
+        weights = weights_of(examples, taught := examples.collections != DEV) * [weigh(one) for one in samples]
+        for side in (examples.labels == "real", examples.labels != "real"):
             weights[side] *= taught.sum() / 2 / weights[side].sum()
         fit = fit_head if isinstance(settings, HeadSettings) else fit_linear
-        vectors = np.concatenate([one for one, _ in sets.values()])
-        outputs = fit(vectors, Examples(labels, collections, files, folds, weights), settings)[1][:, 0]
-        return mean_by_file(sets["judged"][1], outputs, len(self.fake))
+        return self.by_file(samples, fit(vectors, replace(examples, weights=weights), settings)[1][:, 0])
 
     def joined(self, *scores):
         """A weighted sum, as an ensemble starts from. The weights do not see dev."""
@@ -149,10 +158,10 @@ class Bench:
             return []
 
 
-def mean_by_file(numbers, outputs, count):
-    """Of the first outputs, whose files `numbers` gives. NaN for a file with none."""
-    with np.errstate(invalid="ignore"):
-        return np.bincount(numbers, outputs[: len(numbers)], count) / np.bincount(numbers, minlength=count)
+def weights_of(examples, taught):
+    weights, some = np.zeros(len(examples)), examples.take(taught)
+    weights[taught] = balanced_weights(some.labels, some.collections, some.files)
+    return weights
 
 
 def copies(samples, view, **changes):

@@ -27,6 +27,7 @@ STEPS_OF_REGIONS = (
 
 
 def main(corpus, _):
+    threads = torch.get_num_threads()
     torch.set_num_threads(1)
     seconds = defaultdict(list)
 
@@ -55,3 +56,4 @@ def main(corpus, _):
             print(f"| {task} | {name} | {1000 * np.median(own):.0f} | {len(own)} |")
         seconds.clear()
     patch.stopall()
+    torch.set_num_threads(threads)  # For the sections that follow

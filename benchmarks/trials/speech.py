@@ -67,8 +67,7 @@ def vocoded(file, digest):
     samples = _excerpt(file, np.random.default_rng(0))
     filters = librosa.filters.mel(sr=SAMPLE_RATE, n_fft=1024, n_mels=80)
     levels = (np.linalg.pinv(filters) @ (filters @ abs(librosa.stft(samples, n_fft=1024)))).clip(min=0)
-    rebuilt = librosa.griffinlim(levels, n_iter=12, random_state=0)
-    return Augmentation(0)(io.BytesIO(encode_sound(0.9 * rebuilt / max(abs(rebuilt).max(), 1e-6))), digest)
+    return _reposted(librosa.griffinlim(levels, n_iter=12, random_state=0), digest)
 
 
 @cache
@@ -84,7 +83,10 @@ def through_codec(file, digest):
     samples = samples[max(0, len(samples) // 2 - 2 * SAMPLE_RATE) :][: 4 * SAMPLE_RATE]
     sound = torch.from_numpy(resample_poly(0.7 * samples / max(abs(samples).max(), 1e-6), 3, 2)).float()
     rebuilt = _mimi()(sound[None, None], num_quantizers=Random(digest).choice((8, 16, 32))).audio_values
-    rebuilt = resample_poly(rebuilt[0, 0].numpy(), 2, 3)
+    return _reposted(resample_poly(rebuilt[0, 0].numpy(), 2, 3), digest)
+
+
+def _reposted(rebuilt, digest):
     return Augmentation(0)(io.BytesIO(encode_sound(0.9 * rebuilt / max(abs(rebuilt).max(), 1e-6))), digest)
 
 

@@ -3,6 +3,8 @@
 So that a processor can do it, those blocks see only the inner face's patches, and the earlier ones run once.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import timm
 import torch
@@ -12,9 +14,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits, layer_norm
 from fakesift.features import clip, face_vit
 from fakesift.features.hardware import processor_precision
 from fakesift.features.weights import locate
-from fakesift.learning.examples import NO_FOLD, Examples, balanced_weights
+from fakesift.learning.examples import NO_FOLD
 from fakesift.learning.fit_head import fit_head
-from trials.bench import DEV, HEADER, mean_by_file
+from trials.bench import DEV, HEADER, weights_of
 from trials.faces import HEAD, face_bench
 
 EPOCHS, BATCH, RANK, RATE = 2, 16, 8, 1e-3
@@ -86,25 +88,22 @@ def tuned(rows, fake):
 
 
 def main(corpus, folder):
-    bench = face_bench(corpus, folder)
+    bench, describers = face_bench(corpus, folder), {"tokens": tokens_describer()}
     for of in bench.sets:
-        bench.describe({"tokens": tokens_describer()}, of)
-    (judged, numbers), (blends, blended) = (bench.vectors("tokens", ["all"], of) for of in bench.sets)
-    samples = [bench.sets["judged"][one] for one in numbers] + [bench.sets["blends"][one] for one in blended]
-    rows, fake = torch.from_numpy(np.concatenate([judged, blends])), np.array([one.fake for one in samples])
-    labels, collections = np.where(fake, "deepfake", "real"), np.array([one.collection for one in samples])
-    files, folds = (np.unique(one, return_inverse=True)[1] for one in ([x.path for x in samples], collections))
-    teachers = [collections == name for name in np.unique(collections) if name != DEV]
+        bench.describe(describers, of)
+    vectors, samples, examples = bench.rows("tokens", ["all"], ["blends"])
+    rows, fake = torch.from_numpy(vectors), examples.labels != "real"
+    teachers = [examples.collections == name for name in np.unique(examples.collections) if name != DEV]
 
     def report(name, describe):
-        """Each collection is scored by what the other taught, and dev by the mean of both."""
+        """Each collection is scored by what the other taught, and dev by both."""
         outputs = np.zeros(len(rows))
         for taught in teachers:
-            weights = np.zeros(len(rows))
-            weights[taught] = balanced_weights(labels[taught], collections[taught], files[taught])
-            examples = Examples(labels, collections, files, np.where(taught, NO_FOLD, folds), weights)
-            outputs += ~taught * fit_head(describe(taught), examples, HEAD)[1][:, 0]
-        bench.report(name, mean_by_file(numbers, outputs, len(bench.fake)))
+            own = replace(
+                examples, folds=np.where(taught, NO_FOLD, examples.folds), weights=weights_of(examples, taught)
+            )
+            outputs += ~taught * fit_head(describe(taught), own, HEAD)[1][:, 0]
+        bench.report(name, bench.by_file(samples, outputs))
 
     print(HEADER)
     frozen = vectors_of(last_blocks(), rows)

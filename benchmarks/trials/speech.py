@@ -1,6 +1,6 @@
 """Ways to find synthetic speech, each with every training collection left out in turn.
 
-The codec needs 'pip install transformers'.
+It needs 'pip install librosa transformers', for Griffin-Lim and the codec.
 """
 
 import io

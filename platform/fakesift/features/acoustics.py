@@ -7,8 +7,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
+from scipy.sparse import csr_array
 
 from fakesift.features.extractor import Extraction, ExtractorSpec
+from fakesift.features.mels import mel_filters
 from fakesift.media.parts import SAMPLE_RATE, Kind, Speech
 
 Floats = NDArray[np.float32]
@@ -17,7 +19,9 @@ _MELS, _CEPSTRA = 64, 24
 _ENVELOPE_CEPSTRA = 24
 _PITCH_LAGS = slice(40, 267)  # 400 Hz down to 60
 _BANDS = ((4, 64), (64, 128), (128, 192), (192, 256), (256, 384), (384, 480), (4, 256), (128, 480))  # Bins of 15.6 Hz
-_QUIET_SHARE = 0.45
+_OCTAVES = (12, 25, 51, 102, 204, 409)  # The bins of 200 Hz to 6,400
+_QUIET_SHARE, _CONTRAST_SHARE = 0.45, 0.02
+_RANGE_DB = 80
 
 
 class Acoustics:
@@ -40,26 +44,26 @@ class Acoustics:
 
 
 def _cepstral(power: Floats) -> Floats:
-    import librosa  # Slow to import, and pictures have no need of it.
-
-    mels = librosa.power_to_db(_mel_filters() @ power.T)
-    cepstra = librosa.feature.mfcc(S=mels, n_mfcc=_CEPSTRA)
+    mels_db = 10 * np.log10(_mel_filters() @ power.T)
+    cepstra = fft.dct(mels_db.clip(mels_db.max() - _RANGE_DB), axis=0, norm="ortho")[:_CEPSTRA]
     changes = (np.log(np.diff(cepstra, order).std(axis=1) + 1e-3) for order in (1, 2))
     return np.concatenate([cepstra.mean(axis=1), cepstra.std(axis=1), *changes])
 
 
 def _spectral(power: Floats) -> Floats:
-    import librosa
-
-    magnitudes = np.sqrt(power[::3].T)
-    measures = np.vstack(
-        [
-            np.log(librosa.feature.spectral_centroid(S=magnitudes, sr=SAMPLE_RATE) + 1),
-            np.log(librosa.feature.spectral_flatness(S=magnitudes)),
-            librosa.feature.spectral_contrast(S=magnitudes, sr=SAMPLE_RATE),
-        ]
-    )
+    magnitudes = np.sqrt(power := power[::3])
+    centroid_hz = (magnitudes * fft.rfftfreq(_FFT, 1 / SAMPLE_RATE)).sum(axis=1) / magnitudes.sum(axis=1)
+    log_flatness = np.log(power).mean(axis=1) - np.log(power.mean(axis=1))
+    contrasts_db = map(_contrast_db, np.split(magnitudes, _OCTAVES, axis=1))
+    measures = np.array([np.log(centroid_hz + 1), log_flatness, *contrasts_db])
     return np.concatenate([measures.mean(axis=1), measures.std(axis=1)])
+
+
+def _contrast_db(band: Floats) -> Floats:
+    """Between the strongest and the weakest bins of each frame."""
+    ranked, few = np.sort(band), max(1, round(_CONTRAST_SHARE * band.shape[1]))
+    contrast: Floats = 10 * np.log10(ranked[:, -few:].mean(axis=1) / ranked[:, :few].mean(axis=1))
+    return contrast
 
 
 def _excitation(spectra: NDArray[np.complex64], power: Floats) -> Floats:
@@ -123,8 +127,5 @@ def _turns() -> NDArray[np.complex64]:
 
 @cache
 def _mel_filters() -> Any:
-    import librosa
-    from scipy.sparse import csr_array
-
     # Sparse, since a dense product would wake BLAS's threads on cores that are busy.
-    return csr_array(librosa.filters.mel(sr=SAMPLE_RATE, n_fft=_FFT, n_mels=_MELS))
+    return csr_array(mel_filters(_MELS, _FFT))

@@ -13,9 +13,10 @@ from torch.nn.functional import conv1d, gelu
 from fakesift.features.batching import describer
 from fakesift.features.extractor import Extraction, ExtractorSpec
 from fakesift.features.hardware import Precision, fastest_precision
+from fakesift.features.mels import mel_filters
 from fakesift.features.transformer import Block, dense, norm, with_scaled_queries
 from fakesift.features.weights import HubFile, verified_weights
-from fakesift.media.parts import SAMPLE_RATE, Kind, Samples, Speech
+from fakesift.media.parts import Kind, Samples, Speech
 
 WEIGHTS = HubFile("openai/whisper-base", "e37978b90ca9030d5170a5c07aadb050351a65bb", "model.safetensors")
 DEPTH = 3
@@ -95,6 +96,4 @@ def _log_mels(samples: Samples) -> Tensor:
 
 @cache
 def _filters() -> Tensor:
-    import librosa  # Slow to import, and pictures have no need of it.
-
-    return torch.from_numpy(librosa.filters.mel(sr=SAMPLE_RATE, n_fft=_FFT, n_mels=_MELS))
+    return torch.from_numpy(mel_filters(_MELS, _FFT))

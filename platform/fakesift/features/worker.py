@@ -115,7 +115,7 @@ class _Worker:
             if descriptor is not None:
                 os.close(descriptor)
             gc.collect()  # PyAV's objects lie in cycles, and hold threads and frames.
-            gc.freeze()  # Or every file would pay a tenth of a second to search what librosa has imported.
+            gc.freeze()  # Or every file would pay to search what the first ones imported.
             if held_bytes() > fullest:
                 give_back_memory()
                 if held_bytes() > fullest:

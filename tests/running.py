@@ -9,7 +9,7 @@ import pytest
 
 from fakesift_services.client import ApiError, Client
 from fakesift_services.schemas import AuditQuery
-from servers import Up
+from servers import TLS, Up
 
 ROLES = ("submitter", "reviewer", "admin")
 
@@ -29,7 +29,7 @@ class Running(Up):
 
     def ask(self, role, method, path, headers=(), **options):
         headers = {"Authorization": f"Bearer {self.keys[role]}", **dict(headers)}
-        return httpx2.request(method, self.url + path, headers=headers, timeout=120, **options)
+        return httpx2.request(method, self.url + path, headers=headers, timeout=120, verify=TLS, **options)
 
     def stored_files(self):
         if not (url := self.environment.get("FAKESIFT_MEDIA_URL")):

@@ -33,6 +33,7 @@ with ray_session(LOCAL, cpus=2):
     print(ray.get_runtime_context().gcs_address, os.environ["RAY_AUTH_TOKEN"], flush=True)
     sys.stdin.read()
 """
+TLS = httpx2.create_ssl_context()  # Making one for each request costs a polling test a quarter of a core.
 _NEW_NETWORK = 0x40000000
 
 
@@ -78,7 +79,7 @@ def still_running(family):
 
 def answers(method, url, **options):
     with suppress(httpx2.TransportError):
-        return httpx2.request(method, url, trust_env=False, **options).is_success
+        return httpx2.request(method, url, trust_env=False, verify=TLS, **options).is_success
 
 
 class Postgres:

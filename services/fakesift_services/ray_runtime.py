@@ -87,6 +87,7 @@ def _private_cluster_settings() -> dict[str, str]:
         "PYTHONUSERBASE": site.getuserbase(),
         **{name: os.environ.get(name, os.path.expanduser(path)) for name, path in _CREDENTIAL_FILES.items()},
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Loopback only, on Linux too.
+        "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",  # Ten rounds a second would take from video, which yields to them.
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }

@@ -1,5 +1,6 @@
 """Serving Streamlit with settings under which it contacts nothing outside."""
 
+import gc
 import socket
 from functools import partial
 
@@ -38,4 +39,5 @@ def serve(site: Site, listener: socket.socket) -> None:
     load_config_options(_OPTIONS | {"server.maxUploadSize": site.max_upload_mb})
     app = st.App(main, routes=[Route(f"{PREFIX}/{{path:path}}", Relay(site).answer)])
     options = partial(uvicorn.Config, log_config=None, access_log=False, server_header=False)
+    gc.freeze()  # Streamlit collects after every run, and searching the imports would cost more than the run.
     uvicorn.Server(options(Door(app, site), timeout_graceful_shutdown=1)).run([listener])

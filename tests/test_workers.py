@@ -6,12 +6,16 @@ import signal
 import subprocess
 import sys
 from functools import partial
+from multiprocessing.connection import wait
 
 import psutil
 import pytest
 
 from clips import movie, portrait, speech, swaying
 from fakesift import Scanner
+from fakesift.features import nursery
+from fakesift.features.jobs import Job
+from fakesift.features.perceptual_hash import PerceptualHash
 from fakesift.features.pipeline import Pipeline
 from fakesift.features.workers import Workers
 from pictures import encoded, photo_crop
@@ -30,7 +34,7 @@ print(json.dumps([{report.path: report.error for report in scanner.scan_many([".
 def workers():
     # as_dict gives None for the command of a zombie, which an earlier test may have left.
     nurseries = (one for one in psutil.Process().children() if "nurse()" in str(one.as_dict(["cmdline"])))
-    return {worker for nursery in nurseries for worker in nursery.children()}
+    return {worker for one in nurseries for worker in one.children()}
 
 
 @pytest.mark.parametrize("cores", [1, 2])
@@ -69,6 +73,19 @@ def test_killed_workers_and_their_nursery_are_replaced():
         process.kill()
 
     assert (len(doomed) > 1, scanner.scan(content)) == (True, before)
+
+
+def test_nursery_that_is_slow_to_die_is_replaced(monkeypatch):
+    """A large process closes its files some time before it can be reaped."""
+    nursery.start_nursery()
+    dying, line = nursery._nurseries[os.getpid()]
+    monkeypatch.setattr(dying, "poll", lambda: None)
+    dying.kill()
+    assert wait([line], 60)
+
+    (extracted,) = Workers([PerceptualHash.current], cache=False).run([Job(encoded(photo_crop(0)))])
+
+    assert (extracted.error, dying.returncode) == (None, -signal.SIGKILL)
 
 
 @pytest.mark.long

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 
 _MAIN = "import sys; sys.path[:] = sys.argv[1:]; from fakesift.features.worker import nurse; nurse()"
 _lock = threading.Lock()
@@ -22,7 +22,12 @@ _nurseries: dict[int, tuple[subprocess.Popen[bytes], socket.socket]] = {}  # By 
 def start_nursery() -> socket.socket:
     """Returns at once. Calling it early lets the nursery import torch while the caller does something else."""
     with _lock:
-        if not (known := _nurseries.get(os.getpid())) or known[0].poll() is not None:
+        # It never writes, so a readable line is a closed one. That comes before its process can be seen to have ended.
+        if (known := _nurseries.get(os.getpid())) and wait([known[1]], 0):
+            known[0].kill()
+            known[0].wait()
+            known = None
+        if not known:
             ours, theirs = socket.socketpair()
             with theirs:
                 process = subprocess.Popen(

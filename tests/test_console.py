@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 
 from browser import PAGES, Tab, chromium
 from clips import movie, panning, recording, speech
+from fakesift.domain.service import PENDING
 from fakesift_services.demo.media import cut_video, jpeg, snapshot, with_copied_region
 from fakesift_services.schemas import ItemQuery
 from pictures import SHARED, encoded
@@ -50,9 +51,19 @@ def nothing_loads_from_outside(admin):
     assert admin.faults == []
 
 
-def drop(tab, files):
+def drop(up, tab, files):
     named = [{"name": name, "mimeType": "application/octet-stream", "buffer": one} for name, one in files.items()]
     tab.page.locator("input[type=file]").set_input_files(named)
+    for name in files:
+        card(tab, name).wait_for()
+    caught_up(up)
+
+
+def caught_up(up):
+    """Scans and rounds yield to all else on the machine, so the page's own timeout starts only once they are done."""
+    eventually(
+        lambda: not any(one.status in PENDING for one in up.admin.items().items + up.admin.rounds().items), every_s=1
+    )
 
 
 def card(tab, name):
@@ -116,9 +127,10 @@ def test_sign_in_needs_a_key_and_pages_follow_its_role(up, browser):
     tab.page.close()
 
 
-def test_dropped_files_are_scanned_explained_and_shown(admin):
+def test_dropped_files_are_scanned_explained_and_shown(up, admin):
     admin.open("Scan")
     drop(
+        up,
         admin,
         {
             "copied.jpg": jpeg(with_copied_region(0)),
@@ -154,7 +166,7 @@ def test_dropped_files_are_scanned_explained_and_shown(admin):
     expect(card(admin, "copied.jpg")).to_contain_text("Flag")
 
 
-def test_heic_hevc_and_amr_can_be_seen_or_heard(admin):
+def test_heic_hevc_and_amr_can_be_seen_or_heard(up, admin):
     files = {
         "made.mp4": movie(panning(10), container="mp4", codec="libx265"),
         "made.amr": b"#!AMR\n" + (b"\x3c" + bytes(range(31))) * 100,
@@ -166,7 +178,7 @@ def test_heic_hevc_and_amr_can_be_seen_or_heard(admin):
     admin.press("Clear this list")
     admin.sees("Each file gets one of these decisions")
 
-    drop(admin, files)
+    drop(up, admin, files)
 
     for name in files:
         assert is_shown(card(admin, name).locator(".frame > :is(img, video, audio)"))
@@ -293,6 +305,8 @@ def test_retrain_promote_roll_back_and_set_a_budget(up, admin):
     admin.open("Models")
 
     admin.press("Retrain now")
+    eventually(lambda: up.admin.rounds().items)
+    caught_up(up)
     admin.sees("Not enough evidence")
     admin.settled()
     admin.confirm("Promote")

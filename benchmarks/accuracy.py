@@ -9,7 +9,7 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
-SECTIONS = ("pictures", "faces", "tuning", "edits", "speech", "footage", "costs")
+SECTIONS = ("pictures", "faces", "large_faces", "tuning", "edits", "speech", "footage", "costs")
 
 
 def main():

@@ -73,7 +73,7 @@ class Bench:
         @torch.no_grad()
         def described(sample):
             found = {name: [] for name in missing}
-            for part in self._parts(sample):
+            for part in self.parts(sample):
                 for name in missing:
                     started = time.thread_time()
                     found[name].append(describers[name](part))
@@ -147,7 +147,7 @@ class Bench:
     def _auc(self, scores, rows):
         return auc_with_interval(self.fake[rows], scores[rows], self.groups[rows])
 
-    def _parts(self, sample):
+    def parts(self, sample):
         """The first three, as in training."""
         file = io.BytesIO(sample.path.read_bytes())
         try:

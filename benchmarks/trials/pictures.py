@@ -4,14 +4,11 @@ from dataclasses import replace
 from random import Random
 
 import numpy as np
-import timm
 import torch
-from huggingface_hub import hf_hub_download
 from torch.nn.functional import layer_norm
 
 from fakesift.features import clip
 from fakesift.features.hardware import processor_precision
-from fakesift.features.int8 import Int8Dense
 from fakesift.features.shearlets import Shearlets
 from fakesift.features.vit import views_of
 from fakesift.features.weights import locate
@@ -23,6 +20,7 @@ from fakesift.learning.triplet import fit_triplet
 from fakesift.media.parts import Kind
 from fakesift.media.pictures import decode_picture
 from trials.bench import DEV, HEADER, Bench, copies, sampled
+from trials.large import large_network
 
 MOST_FILES = 80
 HEAD, SMALL_HEAD = HeadSettings(768, 0.03, blind_to_real_collections=True), HeadSettings(128, 0.2)
@@ -52,33 +50,11 @@ def base_describer():
     return describe
 
 
-@torch.no_grad()
 def large_describer(usual_pictures):
-    """Class tokens of the overview from ViT-L/14's middle blocks, in int8 like the default's."""
-    weights = {"file": hf_hub_download("timm/vit_large_patch14_clip_224.openai", "open_clip_model.safetensors")}
-    name = "vit_large_patch14_clip_quickgelu_224.openai"
-    network = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=weights).eval()
-    network.blocks, inputs = network.blocks[: LARGE_BLOCKS[-1]], {}
-
-    def describe(pixels):
-        levels = (torch.from_numpy(views_of(pixels)[:1]) - clip._MEAN) / clip._DEVIATION
-        tokens, firsts = network.norm_pre(network._pos_embed(network.patch_embed(levels.permute(0, 3, 1, 2)))), []
-        for block in network.blocks:
-            firsts.append(layer_norm((tokens := block(tokens))[0, 0], (1024,)))
-        return {"overview": torch.cat(firsts[LARGE_BLOCKS[0] - 1 :]).half().numpy()}
-
-    layers = [one for one in network.blocks.modules() if isinstance(one, torch.nn.Linear)]
-    hooks = [
-        one.register_forward_pre_hook(lambda own, given: inputs.setdefault(own, []).append(given[0][0]))
-        for one in layers
-    ]
-    for pixels in usual_pictures:
-        describe(pixels)
-    for layer, hook in zip(layers, hooks, strict=True):
-        hook.remove()
-        usual = torch.cat(inputs.pop(layer))
-        layer.forward = Int8Dense(layer.weight, layer.bias, usual.mean(0), usual.std(0) + 1e-4)
-    return lambda part: describe(part.pixels)
+    """Class tokens of the overview from ViT-L/14's middle blocks."""
+    tokens_of = large_network(LARGE_BLOCKS[-1], [views_of(pixels)[0] for pixels in usual_pictures])
+    firsts = np.s_[LARGE_BLOCKS[0] - 1 :, 0]
+    return lambda part: {"overview": tokens_of(views_of(part.pixels)[0])[firsts].flatten().half().numpy()}
 
 
 def polished(file, digest):

@@ -1,0 +1,43 @@
+"""ViT-L/14 on swapped faces, pooled by region as the default's backbone is."""
+
+import numpy as np
+import torch
+
+from fakesift.features.face_vit import FaceRegions
+from trials.bench import DEV, HEADER
+from trials.faces import HEAD, face_bench
+from trials.large import GRID, large_network
+
+MIDDLE, LATE = (8, 10, 12, 14), (16, 18, 20, 22)  # Blocks. The default's are as far along as the late ones.
+INNER, MOUTH = np.s_[3:15, 3:13], np.s_[10:15, 5:11]
+
+
+def large_describer(usual_faces):
+    tokens_of = large_network(LATE[-1], [np.asarray(part.pixels) for part in usual_faces])
+
+    def pooled(tokens):
+        patches = tokens[1:].unflatten(0, (GRID, GRID))
+        return torch.cat([tokens[0], patches[INNER].mean((0, 1)), patches[MOUTH].mean((0, 1))]).half().numpy()
+
+    def describe(part):
+        tokens = tokens_of(np.asarray(part.pixels))
+        return {block: pooled(tokens[block - 1]) for block in (*MIDDLE, *LATE)}
+
+    return describe
+
+
+def main(corpus, folder):
+    bench, regions = face_bench(corpus, folder), FaceRegions(FaceRegions.current)
+    usual = [one for one in bench.sets["judged"] if one.collection != DEV][::200]
+    describers = {
+        "vit": lambda part: {"all": regions.extract(part).vector},
+        "large": large_describer([part for one in usual for part in bench.parts(one)]),
+    }
+    bench.describe(describers)
+    bench.describe(describers, "blends")
+
+    print(HEADER)
+    default = bench.report("The default's head", bench.scores("vit", ["all"], HEAD, ["blends"]))
+    for name, blocks in (("middle blocks", MIDDLE), ("late blocks", LATE)):
+        alone = bench.report(f"ViT-L/14, {name}", bench.scores("large", blocks, HEAD, ["blends"]))
+        bench.report("The same, with the default's", bench.joined(default, alone))

@@ -18,6 +18,7 @@ from fakesift.features.fusion import Fusion
 from fakesift.features.hardware import Precision, processor_precision
 from fakesift.features.int8 import Int8Dense
 from fakesift.features.jobs import Job
+from fakesift.features.large_face_vit import LargeFaceRegions
 from fakesift.features.mobilenet import MobileNet
 from fakesift.features.perceptual_hash import PerceptualHash
 from fakesift.features.pipeline import Pipeline
@@ -76,15 +77,19 @@ def parts_for(kind):
     ]
 
 
-@pytest.mark.parametrize("name", [extractor.current.name for extractor in EXTRACTORS if extractor is not FaceNet])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(one.current.name, marks=[pytest.mark.long] * (one is LargeFaceRegions))
+        for one in EXTRACTORS
+        if one is not FaceNet
+    ],
+)
 class TestEveryExtractor:
     @pytest.fixture
     def extractor(self, name):
-        spec = next(
-            spec
-            for spec in (*load_bundle().extractors, Fusion.installed(), Shearlets.current, PerceptualHash.current)
-            if spec.name == name
-        )
+        optional = (Fusion.installed(), Shearlets.current, LargeFaceRegions.current, PerceptualHash.current)
+        spec = next(spec for spec in (*load_bundle().extractors, *optional) if spec.name == name)
         return extractor_for(spec)(spec)
 
     def test_result_depends_on_the_part_and_nothing_else(self, extractor):
@@ -100,21 +105,25 @@ class TestEveryExtractor:
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [(Precision(), 1e-4), (processor_precision(), 0.04)])
-def test_quick_blocks_agree_with_timm(precision, tolerance):
-    weights = verified_weights(clip.WEIGHTS, clip.SHA256)
+@pytest.mark.parametrize(
+    ("size", "first_block"),  # No head reads the large one's earlier blocks.
+    [pytest.param(clip.BASE, 1, id="base"), pytest.param(clip.LARGE, 16, id="large", marks=pytest.mark.long)],
+)
+def test_quick_blocks_agree_with_timm(size, first_block, precision, tolerance):
+    weights = verified_weights(size.weights, size.sha256)
     pixels = photograph().resize((224, 224))
     overlay = {"file": str(weights)}
-    reference = timm.create_model(clip.ARCHITECTURE, pretrained=True, pretrained_cfg_overlay=overlay).eval()
+    reference = timm.create_model(size.architecture, pretrained=True, pretrained_cfg_overlay=overlay).eval()
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(reference) | {"crop_pct": 1.0})
     with torch.inference_mode():
         blocks = reference.forward_intermediates(
-            transform(pixels)[None], indices=list(range(11)), return_prefix_tokens=True, intermediates_only=True
+            transform(pixels)[None], indices=list(range(size.depth)), return_prefix_tokens=True, intermediates_only=True
         )
     expected = torch.cat([class_token[0] for _, class_token in blocks])
 
-    found = clip.Clip(weights, precision).class_tokens(torch.from_numpy(np.array(pixels))[None], 11)[0]
+    found = clip.Clip(weights, precision, size).class_tokens(torch.from_numpy(np.array(pixels))[None], size.depth)[0]
 
-    assert ((found - expected).norm(dim=1) / expected.norm(dim=1)).max() < tolerance
+    assert ((found - expected).norm(dim=1) / expected.norm(dim=1))[first_block - 1 :].max() < tolerance
 
 
 @pytest.mark.skipif(not processor_precision().int8, reason="needs AVX2")
@@ -164,8 +173,8 @@ def test_missing_weights_are_an_error(tmp_path, monkeypatch):
 
 def test_other_weights_are_an_error(tmp_path, monkeypatch):
     monkeypatch.setenv("FAKESIFT_BACKBONES", str(tmp_path))
-    (tmp_path / clip.WEIGHTS.repository).mkdir(parents=True)
-    (tmp_path / str(clip.WEIGHTS)).write_bytes(b"something else")
+    (tmp_path / clip.BASE.weights.repository).mkdir(parents=True)
+    (tmp_path / str(clip.BASE.weights)).write_bytes(b"something else")
 
     with pytest.raises(WeightsError, match="checksum"):
         Scanner()

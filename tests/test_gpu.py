@@ -11,6 +11,7 @@ from fakesift import Scanner
 from fakesift.features import clip, whisper
 from fakesift.features.face_vit import FaceRegions
 from fakesift.features.hardware import Precision, has_gpu
+from fakesift.features.large_face_vit import LargeFaceRegions
 from fakesift.features.pipeline import Pipeline
 from fakesift.features.vit import VitBlocks
 from fakesift.features.workers import Workers
@@ -21,6 +22,7 @@ pytestmark = pytest.mark.skipif(not has_gpu(), reason="needs a GPU")
 PARTS = {
     VitBlocks: lambda seed: Scene(photo_crop(seed)),
     FaceRegions: lambda seed: FaceCrop(portrait(seed).resize((224, 224)), Place()),
+    LargeFaceRegions: lambda seed: FaceCrop(portrait(seed).resize((224, 224)), Place()),
     whisper.WhisperLayers: lambda seed: Speech(music(1 + seed % 3), Place()),
 }
 

@@ -1,7 +1,8 @@
-"""Shearlets, style transfer and fine-tuned fusion."""
+"""Shearlets, style transfer, the large backbone on faces, and fine-tuned fusion."""
 
 import io
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import torch
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
+from clips import portrait
 from fakesift import Modality, Scanner
 from fakesift.features.fusion import FusedNetworks, Fusion
 from fakesift.features.shearlets import SIDE_PX, structures, transform
@@ -93,6 +95,26 @@ def test_shearlets_without_generated_pictures_are_refused(cli, tmp_path):
     outcome = cli("train", folder, "--out", tmp_path / "model", "--shearlets")
 
     assert (outcome.status, "no picture or video is labelled ai_generated" in outcome.err) == (2, True)
+
+
+@pytest.mark.long
+def test_model_with_large_faces_learns(cli, tmp_path):
+    folder = write_classes(
+        tmp_path / "set", {"real": portrait, "deepfake": partial(portrait, swapped=True)}, range(1, 13)
+    )
+
+    outcome = cli("train", folder, "--out", tmp_path / "model", "--large-faces", "--views", 1)
+
+    figures = {one["head"]: one["auc"]["value"] for one in load_bundle(tmp_path / "model").training["heads"]}
+    scanner = Scanner(tmp_path / "model")
+    assert (outcome.status, figures["large_face_vit"] > 0.9) == (0, True)
+    assert [scanner.scan(encoded(portrait(20, swapped))).label for swapped in (False, True)] == ["real", "deepfake"]
+
+
+def test_large_faces_without_deepfakes_are_refused(cli, toy_folder, tmp_path):
+    outcome = cli("train", toy_folder, "--out", tmp_path / "model", "--large-faces")
+
+    assert (outcome.status, "no file is labelled deepfake" in outcome.err) == (2, True)
 
 
 def test_tuned_fusion_changes_every_network_and_needs_no_weights_but_its_own(tmp_path, monkeypatch):

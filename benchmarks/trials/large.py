@@ -2,21 +2,18 @@
 
 import timm
 import torch
-from huggingface_hub import hf_hub_download
 from torch.nn.functional import layer_norm
 
 from fakesift.features import clip
 from fakesift.features.int8 import Int8Dense
-
-GRID = 16
+from fakesift.features.weights import locate
 
 
 @torch.no_grad()
 def large_network(depth, usual_views):
-    """From a view of 224 pixels square to its tokens after each block: (depth, 1 + GRID * GRID, 1024)."""
-    weights = {"file": hf_hub_download("timm/vit_large_patch14_clip_224.openai", "open_clip_model.safetensors")}
-    name = "vit_large_patch14_clip_quickgelu_224.openai"
-    network = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=weights).eval()
+    """From a view of 224 pixels square to its tokens after each block: (depth, 257, 1024)."""
+    weights = {"file": str(locate(clip.LARGE.weights))}
+    network = timm.create_model(clip.LARGE.architecture, pretrained=True, pretrained_cfg_overlay=weights).eval()
     network.blocks, inputs = network.blocks[:depth], {}
 
     def tokens_of(view):

@@ -3,21 +3,23 @@
 import numpy as np
 import torch
 
+from fakesift.features.clip import LARGE
 from fakesift.features.face_vit import FaceRegions
+from fakesift.features.large_face_vit import _BLOCKS as LATE
+from fakesift.features.large_face_vit import _INNER, _MOUTH
 from trials.bench import DEV, HEADER
 from trials.faces import HEAD, face_bench
-from trials.large import GRID, large_network
+from trials.large import large_network
 
-MIDDLE, LATE = (8, 10, 12, 14), (16, 18, 20, 22)  # Blocks. The default's are as far along as the late ones.
-INNER, MOUTH = np.s_[3:15, 3:13], np.s_[10:15, 5:11]
+MIDDLE = (8, 10, 12, 14)  # Blocks. The late ones are as far along as the default's.
 
 
 def large_describer(usual_faces):
     tokens_of = large_network(LATE[-1], [np.asarray(part.pixels) for part in usual_faces])
 
     def pooled(tokens):
-        patches = tokens[1:].unflatten(0, (GRID, GRID))
-        return torch.cat([tokens[0], patches[INNER].mean((0, 1)), patches[MOUTH].mean((0, 1))]).half().numpy()
+        patches = tokens[1:].unflatten(0, (LARGE.grid, LARGE.grid))
+        return torch.cat([tokens[0], patches[_INNER].mean((0, 1)), patches[_MOUTH].mean((0, 1))]).half().numpy()
 
     def describe(part):
         tokens = tokens_of(np.asarray(part.pixels))

@@ -29,7 +29,7 @@ LARGE_BLOCKS = range(9, 18)
 
 def base_describer():
     """The default's class tokens, and what else its two passes could give at no cost."""
-    network = clip.Clip(locate(clip.WEIGHTS), processor_precision())
+    network = clip.Clip(locate(clip.BASE.weights), processor_precision())
 
     def describe(part):
         found = {}

@@ -24,14 +24,14 @@ WIDTH = 768
 
 
 def tokens_describer():
-    network = clip.Clip(locate(clip.WEIGHTS), processor_precision())
+    network = clip.Clip(locate(clip.BASE.weights), processor_precision())
 
     def describe(part):
         tokens = network.embed(torch.from_numpy(np.array(part.pixels))[None])
         for block in network.blocks[: face_vit.FIRST_BLOCK - 1]:
             tokens = block.attend(tokens)
             tokens = block.narrow(block.hidden(tokens)).add_(tokens)
-        inner = tokens[0, 1:].unflatten(0, (clip.GRID, clip.GRID))[face_vit._INNER]
+        inner = tokens[0, 1:].unflatten(0, (clip.BASE.grid, clip.BASE.grid))[face_vit._INNER]
         return {"all": torch.cat([tokens[0, 0], inner.flatten()]).half().numpy()}
 
     return describe
@@ -48,8 +48,10 @@ class Adapted(nn.Module):
 
 
 def last_blocks():
-    network = timm.create_model(clip.ARCHITECTURE, True, pretrained_cfg_overlay={"file": str(locate(clip.WEIGHTS))})
-    return network.blocks[face_vit.FIRST_BLOCK - 1 : clip.DEPTH].requires_grad_(False)
+    network = timm.create_model(
+        clip.BASE.architecture, True, pretrained_cfg_overlay={"file": str(locate(clip.BASE.weights))}
+    )
+    return network.blocks[face_vit.FIRST_BLOCK - 1 : clip.BASE.depth].requires_grad_(False)
 
 
 def pooled(blocks, rows):

@@ -101,7 +101,8 @@ def _model(path: Path | None) -> Finding:
     from fakesift.scan import Scanner
 
     needed = {spec.weights_sha256 for spec in load_bundle(path).extractors}
-    backbones = {clip.SHA256: clip.WEIGHTS, whisper.WhisperLayers.current.weights_sha256: whisper.WEIGHTS}
+    backbones = {whisper.WhisperLayers.current.weights_sha256: whisper.WEIGHTS}
+    backbones |= {size.sha256: size.weights for size in (clip.BASE, clip.LARGE)}
     if absent := [str(file) for digest, file in backbones.items() if digest in needed and needs_download(file)]:
         return Health.FAULT, (
             f"{' and '.join(absent)} must be downloaded. The first scan does that from huggingface.co; "

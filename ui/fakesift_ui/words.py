@@ -59,6 +59,7 @@ _TERMS = {
     "c2pa": "Content Credentials",
     "vit": "Look of the whole scene",
     "face_vit": "Look of the face",
+    "large_face_vit": "Closer look at the face",
     "facenet": "Identity of the face",
     "temporal": "Movement of the face",
     "whisper": "Sound of the voice",

@@ -23,6 +23,7 @@ _WIDTH_IN = 9
 _FEATURE_NAMES = {
     "vit": "Look of the whole picture",
     "face_vit": "Look of the face",
+    "large_face_vit": "Closer look at the face",
     "facenet": "Identity of the face",
     "temporal": "Movement of the face",
     "whisper": "Sound of the speech",

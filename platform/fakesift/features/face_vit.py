@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import layer_norm
 
-from fakesift.features.clip import GRID, SHA256, Clip, clip_describer
+from fakesift.features.clip import BASE, Clip, clip_describer
 from fakesift.features.extractor import Extraction, ExtractorSpec
 from fakesift.features.hardware import fastest_precision
 from fakesift.media.parts import FaceCrop, Kind
@@ -24,7 +24,7 @@ class FaceRegions:
     mouth: 4 x 3 x 768 + 3072 numbers.
     """
 
-    current: ClassVar = ExtractorSpec("face_vit", 1, SHA256)
+    current: ClassVar = ExtractorSpec("face_vit", 1, BASE.sha256)
     kind: ClassVar = Kind.FACE
 
     def __init__(self, spec: ExtractorSpec) -> None:
@@ -43,11 +43,7 @@ def _pooled(clip: Clip, faces: Tensor) -> Tensor:
         tokens = block.narrow(hidden).add_(tokens)
         if number >= FIRST_BLOCK:
             levelled = layer_norm(tokens, tokens.shape[-1:])
-            pooled += [levelled[:, 0], _mean(levelled, _INNER), _mean(levelled, _MOUTH)]
+            pooled += [levelled[:, 0], clip.mean_over(levelled, _INNER), clip.mean_over(levelled, _MOUTH)]
         if number == HIDDEN_BLOCK:
-            mouth_units = _mean(hidden, _MOUTH)
+            mouth_units = clip.mean_over(hidden, _MOUTH)
     return torch.cat([*pooled, mouth_units], 1)
-
-
-def _mean(tokens: Tensor, region: tuple[slice, slice]) -> Tensor:
-    return torch.unflatten(tokens[:, 1:], 1, (GRID, GRID))[:, *region].mean((1, 2))

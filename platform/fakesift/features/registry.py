@@ -9,6 +9,7 @@ from fakesift.features.face_vit import FaceRegions
 from fakesift.features.facenet import FaceNet
 from fakesift.features.fusion import Fusion
 from fakesift.features.hardware import has_gpu
+from fakesift.features.large_face_vit import LargeFaceRegions
 from fakesift.features.perceptual_hash import PerceptualHash
 from fakesift.features.regions import Regions
 from fakesift.features.shearlets import Shearlets
@@ -25,6 +26,7 @@ EXTRACTORS: tuple[type[Extractor], ...] = (
     PictureStatistics,
     Shearlets,
     FaceRegions,
+    LargeFaceRegions,
     FaceNet,
     TemporalCepstra,
     WhisperLayers,
@@ -34,7 +36,8 @@ EXTRACTORS: tuple[type[Extractor], ...] = (
     Slices,
     PerceptualHash,
 )
-_NOT_IN_EVERY_RUN = (Shearlets, Regions, Fusion, PerceptualHash)
+_NOT_IN_EVERY_RUN = (Shearlets, LargeFaceRegions, Regions, Fusion, PerceptualHash)
+_ON_A_GPU = (VitBlocks, FaceRegions, LargeFaceRegions, WhisperLayers)
 
 
 def specs_for_training(kinds: Collection[Kind]) -> tuple[ExtractorSpec, ...]:
@@ -46,7 +49,7 @@ def specs_for_training(kinds: Collection[Kind]) -> tuple[ExtractorSpec, ...]:
 
 def gpu_extractors(specs: Sequence[ExtractorSpec]) -> dict[str, Extractor]:
     """Those that would use a GPU, if there is one."""
-    heavy = (spec for spec in specs if extractor_for(spec) in (VitBlocks, FaceRegions, WhisperLayers))
+    heavy = (spec for spec in specs if extractor_for(spec) in _ON_A_GPU)
     return {spec.name: extractor_for(spec)(spec) for spec in heavy if has_gpu()}
 
 

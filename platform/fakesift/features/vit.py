@@ -9,7 +9,7 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import layer_norm
 
-from fakesift.features.clip import SHA256, SIDE_PX, Clip, clip_describer
+from fakesift.features.clip import BASE, SIDE_PX, Clip, clip_describer
 from fakesift.features.extractor import Extraction, ExtractorSpec
 from fakesift.features.hardware import fastest_precision
 from fakesift.media.parts import Kind, Scene
@@ -24,7 +24,7 @@ _LEAST_SHARE_SEEN = 2 / 3
 class VitBlocks:
     """Class tokens of an overview, for lighting and layout, and of a close-up, for texture: 11 x 768 numbers."""
 
-    current: ClassVar = ExtractorSpec("vit", 1, SHA256)
+    current: ClassVar = ExtractorSpec("vit", 1, BASE.sha256)
     kind: ClassVar = Kind.SCENE
 
     def __init__(self, spec: ExtractorSpec) -> None:

@@ -15,4 +15,5 @@ class TrainingSettings:
     tuned_fusion: bool = False
     shearlets: bool = False
     style_transfer: bool = False
+    large_faces: bool = False
     cache: bool = True  # Of the networks that are trained first. Features are the runner's to cache.

@@ -11,6 +11,7 @@ from fakesift.domain.errors import LabelsError, MediaError
 from fakesift.features.extractor import ExtractorSpec
 from fakesift.features.fusion import Fusion
 from fakesift.features.jobs import Extracted, RunnerFactory
+from fakesift.features.large_face_vit import LargeFaceRegions
 from fakesift.features.pipeline import Pipeline
 from fakesift.features.regions import Regions
 from fakesift.features.registry import specs_for_training
@@ -151,6 +152,10 @@ def _extractors(workshop: Workshop, settings: TrainingSettings) -> tuple[Extract
                 "Shearlets look for generated pictures, and no picture or video is labelled ai_generated."
             )
         frozen += (Shearlets.current,)
+    if settings.large_faces:
+        if not any(label is Label.DEEPFAKE for label, _ in taught):
+            raise LabelsError("The large backbone looks for changed faces, and no file is labelled deepfake.")
+        frozen += (LargeFaceRegions.current,)
     if not seeks_edits(workshop.files, workshop.modalities):
         if settings.fusion or settings.tuned_fusion:
             raise LabelsError("Fusion looks for edited regions, and no picture or video is labelled cloned.")

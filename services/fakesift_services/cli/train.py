@@ -54,6 +54,9 @@ def train(
     style_transfer: Annotated[
         bool, typer.Option("--style-transfer", help="Also learn from pictures in the style of others.")
     ] = False,
+    large_faces: Annotated[
+        bool, typer.Option("--large-faces", help="Also judge faces with a large backbone, which is much slower.")
+    ] = False,
     flag_budget: Annotated[
         float | None, typer.Option(help="Share of real files that may be flagged. The base's, or else 0.01.")
     ] = None,
@@ -66,12 +69,18 @@ def train(
     """Train a model on the rows whose split is empty or 'train'."""
     methods = {"fusion": fusion, "tuned_fusion": tuned_fusion, "shearlets": shearlets, "style_transfer": style_transfer}
     settings = TrainingSettings(
-        views, most_files, teach_generated_video, _DEFAULTS.budget, **methods, cache=not no_cache
+        views,
+        most_files,
+        teach_generated_video,
+        _DEFAULTS.budget,
+        **methods,
+        large_faces=large_faces,
+        cache=not no_cache,
     )
     if base and replace(settings, cache=True) != _DEFAULTS:
         raise FakesiftError(
-            "--views, --most-files, --no-teach-generated-video, --fusion, --tuned-fusion, --shearlets and "
-            "--style-transfer do not go with --base."
+            "--views, --most-files, --no-teach-generated-video, --fusion, --tuned-fusion, --shearlets, "
+            "--style-transfer and --large-faces do not go with --base."
         )
     if not base and (weak_labels or triplet):
         raise FakesiftError("--weak-labels and --triplet need --base.")
